@@ -70,6 +70,14 @@ uint64_t proc_pid_namespace(void)
     return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
+uint32_t proc_newest_pid(void)
+{
+    char text[128];
+    file_read_text(text, sizeof text, "/proc/loadavg");
+    const char *last = strrchr(text, ' ');
+    return last ? (uint32_t)strtoul(last, NULL, 10) : 0;
+}
+
 uint64_t proc_number(const char *path, const char *key)
 {
     char text[4096];

@@ -60,6 +60,9 @@ bool proc_is_gone(uint32_t pid);
 /* The inode of the caller's pid namespace, or 0 without /proc. */
 uint64_t proc_pid_namespace(void);
 
+/* The id that was last given to a process or a thread, or 0 without /proc. */
+uint32_t proc_newest_pid(void);
+
 /* Returns the number in the line "KEY: NUMBER" of a file such as /proc/self/status, or 0. */
 uint64_t proc_number(const char *path, const char *key);
 

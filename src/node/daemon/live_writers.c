@@ -67,14 +67,6 @@ static enum finding examine(const struct live_writers *writers, pid_t pid)
     return is_found ? FOUND_ONE : is_read || has_none ? FOUND_NONE : FOUND_UNSURE;
 }
 
-static uint64_t newest_pid(void)
-{
-    char text[128];
-    file_read_text(text, sizeof text, "/proc/loadavg");
-    const char *last = strrchr(text, ' ');
-    return last ? strtoull(last, NULL, 10) : 0;
-}
-
 /* Pids are given out in order, and do not come round within a second or two. */
 static bool are_all_late(const struct live_writers *writers, uint64_t newest)
 {
@@ -91,7 +83,7 @@ static enum finding note(struct live_writers *writers, pid_t pid, enum finding b
 
 static enum finding search(struct live_writers *writers)
 {
-    uint64_t listed = newest_pid();
+    uint64_t listed = proc_newest_pid();
     enum finding best = FOUND_NONE;
     /* A short command is not to wait while thousands of other processes are read. */
     DIR *processes = NULL;
@@ -106,7 +98,7 @@ static enum finding search(struct live_writers *writers)
     /* A daemon may have forked and gone since the listing was made. */
     uint64_t newest = 0;
     for (uint64_t pid = listed + 1; best != FOUND_ONE && pid <= listed + LATE_PIDS_MAX &&
-                                    (pid <= newest || pid <= (newest = newest_pid()));
+                                    (pid <= newest || pid <= (newest = proc_newest_pid()));
          pid++)
         best = note(writers, (pid_t)pid, best);
     return best;

@@ -85,16 +85,19 @@ uint64_t bursts_overlap_ns(const struct command *command, uint64_t from_ns, uint
     return excess(min_u64(to_ns, command->bursts.end_ns), max_u64(from_ns, command->bursts.begin_ns));
 }
 
-bool bursts_pay(struct thread *thread, uint64_t time_ns)
+uint64_t bursts_pay(struct thread *thread, bool is_in_kernel, uint64_t time_ns)
 {
     const struct tracked *state = tracked(thread);
     struct command *command = state->command;
     const struct bursts *bursts = &command->bursts;
-    if (time_ns >= state->young_until_ns || time_ns < bursts->begin_ns || time_ns > bursts->end_ns ||
-        bursts->debt_ns < command->weight_ns)
-        return false;
+    if (time_ns < bursts->begin_ns || time_ns > bursts->end_ns)
+        return 0;
+    if (command->cycle.state == CYCLE_WINDOW)
+        return duty_cycle_pay(thread, is_in_kernel);
+    if (time_ns >= state->young_until_ns || bursts->debt_ns < command->weight_ns)
+        return 0;
     settle(command, command->weight_ns, true);
-    return true;
+    return command->weight_ns;
 }
 
 void bursts_note_tick(struct command *command, uint64_t time_ns)
@@ -143,16 +146,22 @@ static bool is_wanted(const struct command *command, uint64_t now_ns)
            (age_ns >= DEBT_AGE_URGENT_NS || bursts->debt_ns >= DEBT_AMPLE_WEIGHTS * command->weight_ns);
 }
 
-/* Young threads are taken to go on as they have since the oldest debt. */
-static void start(struct capture *capture, struct command *command, uint64_t now_ns)
+void bursts_start(struct capture *capture, struct command *command, uint64_t length_ns)
 {
     struct bursts *bursts = &command->bursts;
-    double ticks = fmin(PAID_SHARE * (double)debt_age_ns(bursts, now_ns), (double)bursts->debt_ns) /
-                   (double)command->weight_ns;
     bursts->cost_ns = bursts->due_ns = 0;
     bursts->stopped_ns = UINT64_MAX;
     bursts->begin_ns = switch_timer(capture, command, true);
-    bursts->end_ns = bursts->begin_ns + (uint64_t)((ticks + erand48(capture->seed)) * BURST_PERIOD_NS);
+    bursts->end_ns = bursts->begin_ns + length_ns + (uint64_t)(erand48(capture->seed) * BURST_PERIOD_NS);
+}
+
+/* Young threads are taken to go on as they have since the oldest debt. */
+static void start_for_debts(struct capture *capture, struct command *command, uint64_t now_ns)
+{
+    const struct bursts *bursts = &command->bursts;
+    double ticks = fmin(PAID_SHARE * (double)debt_age_ns(bursts, now_ns), (double)bursts->debt_ns) /
+                   (double)command->weight_ns;
+    bursts_start(capture, command, (uint64_t)(ticks * BURST_PERIOD_NS));
 }
 
 uint64_t bursts_plan(struct capture *capture, struct command *command, uint64_t now_ns)
@@ -166,8 +175,15 @@ uint64_t bursts_plan(struct capture *capture, struct command *command, uint64_t 
         bursts->due_ns = max_u64(now_ns, bursts->rested_ns) +
                          (uint64_t)(erand48(capture->seed) * 2 * (double)command->weight_ns);
     else if (!bursts->is_on && now_ns >= bursts->due_ns)
-        start(capture, command, now_ns);
+        start_for_debts(capture, command, now_ns);
     return bursts->is_on ? bursts->end_ns : bursts->due_ns ?: UINT64_MAX;
+}
+
+uint64_t bursts_hand_over(struct command *command)
+{
+    uint64_t debt_ns = command->bursts.debt_ns;
+    settle(command, debt_ns, true);
+    return debt_ns;
 }
 
 void bursts_finish(struct command *command)

@@ -17,7 +17,7 @@
 #define STACK_AMPLE (32 << 10)
 #define SEARCH_COST_RATIO 50
 
-#define UNSWITCHED_NOTABLE_NS (250 * NS_PER_MS)
+#define NOTABLE_NS (250 * NS_PER_MS) /* without switch records, or without events */
 
 static void *open_capture(struct tasks *tasks, int epoll)
 {
@@ -46,7 +46,7 @@ static struct command **find_command(const struct capture *capture, const struct
 static void begin_sampling(struct capture *capture, struct command *command, uint64_t now_ns)
 {
     command->has_started = command->records_switches = true;
-    command->started_ns = command->switches.start_ns = now_ns;
+    command->started_ns = command->switches.start_ns = command->cycle.counted_since_ns = now_ns;
     off_cpu_restart_clock(capture, now_ns);
 }
 
@@ -62,6 +62,7 @@ static int follow(void *state, struct followed_command *followed)
     }
     struct command *command = heap_zeroed(1, sizeof *command);
     command->followed = followed;
+    command->tree.root = request->pid;
     command->bursts.tasks = capture->tasks;
     command->periods = periods_choose(request->hertz, capture->rings.all.count, capture->seed);
     bool starts_slow = !request->hertz && review_is_crowded(capture);
@@ -72,6 +73,7 @@ static int follow(void *state, struct followed_command *followed)
     int error = events_open(capture, command, starts_at_exec);
     if (error) {
         events_close(capture, command);
+        process_tree_free(&command->tree);
         free(command);
         return error;
     }
@@ -94,7 +96,7 @@ static void search_after_loss(struct capture *capture, uint64_t now_ns)
 {
     uint64_t start_ns = clock_thread_cpu_ns();
     VECTOR_EACH(command, &capture->commands)
-        if ((*command)->has_started)
+        if ((*command)->has_started && (*command)->cycle.state == CYCLE_OFF)
             threads_search_proc(capture, *command, now_ns);
     capture->lost_records = false;
     capture->next_search_ns = now_ns + (clock_thread_cpu_ns() - start_ns) * SEARCH_COST_RATIO;
@@ -104,14 +106,16 @@ static void search_after_loss(struct capture *capture, uint64_t now_ns)
  * unless there is more to read of them while the thread is still there. */
 static uint64_t plan_next_step(struct capture *capture, uint64_t now_ns)
 {
-    uint64_t next_ns = min_u64(off_cpu_next_look_ns(capture, now_ns), now_ns + REST_NS);
+    uint64_t next_ns = now_ns + REST_NS;
     bool is_prompt = capture->rings.stack_size < STACK_AMPLE || tasks_have_interpreter(capture->tasks);
     VECTOR_EACH(command, &capture->commands) {
+        next_ns = min_u64(next_ns, duty_cycle_step(capture, *command, now_ns));
         events_signal_samples(capture, *command, is_prompt);
         next_ns = min_u64(next_ns, bursts_plan(capture, *command, now_ns));
         if (!(*command)->has_started)
             next_ns = min_u64(next_ns, (*command)->followed->request.start_ns);
     }
+    next_ns = min_u64(next_ns, off_cpu_next_look_ns(capture, now_ns));
     return is_prompt && capture->rings.has_later_sample ? now_ns : next_ns;
 }
 
@@ -164,6 +168,7 @@ static void leave(void *state, struct followed_command *followed, uint64_t now_n
     struct command **place = find_command(capture, followed);
     struct command *command = *place;
     events_close(capture, command);
+    duty_cycle_finish(capture, command, now_ns);
     scheduler_totals_read(capture, now_ns);
     for (size_t i = tasks_thread_count(capture->tasks); i-- > 0;) {
         struct thread *thread = tasks_thread_at(capture->tasks, i);
@@ -171,9 +176,14 @@ static void leave(void *state, struct followed_command *followed, uint64_t now_n
             threads_end(capture, thread, now_ns);
     }
     bursts_finish(command);
-    if (command->unswitched_ns > max_u64(UNSWITCHED_NOTABLE_NS, excess(now_ns, command->started_ns) / 10))
+    uint64_t notable_ns = max_u64(NOTABLE_NS, excess(now_ns, command->started_ns) / 10);
+    if (command->cycle.gaps_ns > notable_ns)
+        tasks_warn(capture->tasks,
+                   warning_new(WARN_STACKS_SAMPLED_IN_BURSTS, (double)command->cycle.gaps_ns / NS_PER_S));
+    if (command->unswitched_ns > notable_ns)
         tasks_warn(capture->tasks, warning_new(WARN_SWITCHES_NOT_RECORDED, SWITCH_HERTZ_MAX));
     *place = capture->commands.items[--capture->commands.count];
+    process_tree_free(&command->tree);
     free(command);
 }
 

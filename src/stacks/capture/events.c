@@ -19,6 +19,9 @@ struct opening {
     struct capture *capture;
     struct command *command;
     bool starts_at_exec;
+    bool starts_now;
+    bool is_window;
+    size_t place; /* among all sets; none before it is free */
     int error;
     unsigned failures;
 };
@@ -32,11 +35,12 @@ static struct perf_event_attr attributes_of(const struct opening *opening, unsig
 {
     struct perf_event_attr attributes = rings_attributes();
     attributes.inherit = 1;
-    attributes.enable_on_exec = opening->starts_at_exec && events_at_start(opening->command) & 1U << event;
-    if (event == EVENT_SWITCHES) {
-        attributes.context_switch = 1;
+    bool is_on = events_at_start(opening->command) & 1U << event;
+    attributes.enable_on_exec = is_on && opening->starts_at_exec;
+    attributes.disabled = !(is_on && opening->starts_now);
+    attributes.context_switch = event == EVENT_SWITCHES || opening->is_window;
+    if (event == EVENT_SWITCHES)
         return attributes;
-    }
     attributes.config = PERF_COUNT_SW_CPU_CLOCK;
     const struct rings *rings = &opening->capture->rings;
     attributes.sample_period = event == EVENT_BURSTS ? BURST_PERIOD_NS : opening->command->periods.ns[event];
@@ -44,55 +48,64 @@ static struct perf_event_attr attributes_of(const struct opening *opening, unsig
     attributes.sample_regs_user = registers_mask();
     attributes.sample_stack_user = event == EVENT_BURSTS ? rings->burst_stack_size : rings->stack_size;
     attributes.exclude_kernel = !opening->command->samples_kernel;
-    if (event == TIMER_SLOW)
+    if (event == TIMER_SLOW || opening->is_window)
         attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;
     return attributes;
 }
 
-/* Returns its descriptor or a negative errno. */
-static int open_event(const struct opening *opening, pid_t tid, const struct ring *ring, unsigned event)
+/* Returns 0 or a negative errno. */
+static int open_event(const struct opening *opening, pid_t tid, const struct ring *ring, unsigned event,
+                      struct opened_event *opened)
 {
-    struct capture *capture = opening->capture;
     struct perf_event_attr attributes = attributes_of(opening, event);
     int fd = perf_open_on(&attributes, tid, ring->cpu, -1);
     if (fd < 0)
         return fd;
-    uint64_t id;
-    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0) {
+    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 ||
+        ioctl(fd, PERF_EVENT_IOC_ID, &opened->id) != 0) {
         int error = -errno;
         file_close(fd);
         return error;
     }
-    map_put(&capture->events, id, (uint32_t)(capture->sets.count - 1) * EVENT_COUNT + event + 1);
-    return fd;
+    opened->fd = fd;
+    map_put(&opening->capture->events, opened->id, (uint32_t)opening->place * EVENT_COUNT + event + 1);
+    return 0;
 }
 
 static void close_set(struct capture *capture, struct event_set *set)
 {
-    for (size_t ring = 0; ring < capture->rings.all.count; ring++)
-        for (unsigned event = 0; event < EVENT_COUNT; event++)
-            if (set->fds[ring][event] >= 0)
-                file_close(set->fds[ring][event]);
+    for (size_t ring = 0; ring < capture->rings.all.count; ring++) {
+        for (unsigned event = 0; event < EVENT_COUNT; event++) {
+            map_remove(&capture->events, set->events[ring][event].id);
+            file_close(set->events[ring][event].fd);
+        }
+    }
     free(set);
 }
 
-static int open_set(const struct opening *opening, pid_t tid)
+static int open_set(struct opening *opening, pid_t tid)
 {
     struct capture *capture = opening->capture;
     size_t ring_count = capture->rings.all.count;
-    struct event_set *set = heap_zeroed(1, sizeof *set + ring_count * sizeof set->fds[0]);
+    struct event_set *set = heap_zeroed(1, sizeof *set + ring_count * sizeof set->events[0]);
     set->command = opening->command;
-    *VECTOR_PUSH(&capture->sets) = NULL;
-    int fd = 0;
-    for (size_t ring = 0; ring < ring_count; ring++)
-        for (unsigned event = 0; event < EVENT_COUNT; event++)
-            set->fds[ring][event] = fd =
-                fd < 0 ? fd : open_event(opening, tid, &capture->rings.all.items[ring], event);
-    if (fd < 0) {
-        close_set(capture, set);
-        return fd;
+    while (*VECTOR_AT(&capture->sets, opening->place))
+        opening->place++;
+    unsigned wanted = 1U << EVENT_BURSTS | (opening->is_window ? 0 : events_at_start(set->command));
+    int error = 0;
+    for (size_t ring = 0; ring < ring_count; ring++) {
+        for (unsigned event = 0; event < EVENT_COUNT; event++) {
+            struct opened_event *opened = &set->events[ring][event];
+            opened->fd = -1;
+            if (!error && wanted & 1U << event)
+                error = open_event(opening, tid, &capture->rings.all.items[ring], event, opened);
+        }
     }
-    capture->sets.items[capture->sets.count - 1] = set;
+    if (error) {
+        close_set(capture, set);
+        return error;
+    }
+    capture->sets.items[opening->place] = set;
     *VECTOR_PUSH(&set->command->sets) = set;
     map_put(&set->command->opened_on, (uint64_t)tid, (uint32_t)set->command->sets.count);
     return 0;
@@ -121,23 +134,42 @@ static bool may_sample_kernel(void)
     return fd >= 0;
 }
 
+/* A thread that starts meanwhile may inherit none, some or all of its creator's events. */
+static int open_on_all(struct opening *opening, int searches)
+{
+    struct command *command = opening->command;
+    size_t count = SIZE_MAX;
+    for (int i = 0; i < searches && count != command->sets.count && !opening->failures; i++) {
+        count = command->sets.count;
+        tasks_walk_proc(&command->tree, open_on_thread, opening);
+    }
+    if (command->sets.count && opening->failures)
+        tasks_warn(opening->capture->tasks,
+                   warning_new(WARN_THREADS_NOT_SAMPLED, opening->failures, plural(opening->failures),
+                               file_error_text(opening->error)));
+    return command->sets.count ? 0 : opening->error;
+}
+
 int events_open(struct capture *capture, struct command *command, bool starts_at_exec)
 {
     const struct follow_request *request = &command->followed->request;
     struct opening opening = {capture, command, .starts_at_exec = starts_at_exec, .error = -ESRCH};
     command->samples_kernel = may_sample_kernel();
-    if (!request->is_running)
-        return open_set(&opening, request->pid);
-    /* A thread that starts meanwhile may inherit none, some or all of its creator's events. */
-    size_t count = SIZE_MAX;
-    for (int i = 0; i < SEARCHES_MAX && count != command->sets.count && !opening.failures; i++) {
-        count = command->sets.count;
-        tasks_walk_proc(request->pid, open_on_thread, &opening);
-    }
-    if (command->sets.count && opening.failures)
-        tasks_warn(capture->tasks, warning_new(WARN_THREADS_NOT_SAMPLED, opening.failures,
-                                               plural(opening.failures), file_error_text(opening.error)));
-    return command->sets.count ? 0 : opening.error;
+    return request->is_running ? open_on_all(&opening, SEARCHES_MAX) : open_set(&opening, request->pid);
+}
+
+void events_reopen(struct capture *capture, struct command *command, bool is_window)
+{
+    struct opening opening = {capture, command, .starts_now = true, .is_window = is_window, .error = -ESRCH};
+    int error = open_on_all(&opening, is_window ? 1 : SEARCHES_MAX);
+    if (error && error != -ESRCH)
+        tasks_warn(capture->tasks, warning_new(WARN_STACKS_NOT_SAMPLED, file_error_text(error)));
+}
+
+const struct event_set *events_opened_on(const struct command *command, pid_t tid)
+{
+    uint32_t found = map_get(&command->opened_on, (uint64_t)tid);
+    return found ? command->sets.items[found - 1] : NULL;
 }
 
 static void control(const struct capture *capture, const struct command *command, unsigned events,
@@ -147,7 +179,7 @@ static void control(const struct capture *capture, const struct command *command
         if (events & 1U << event)
             VECTOR_EACH(set, &command->sets)
                 for (size_t ring = 0; ring < capture->rings.all.count; ring++)
-                    ioctl((*set)->fds[ring][event], request, 0);
+                    ioctl((*set)->events[ring][event].fd, request, 0);
 }
 
 void events_enable(const struct capture *capture, struct command *command, unsigned events, bool is_on)
@@ -178,8 +210,9 @@ void events_signal_samples(const struct capture *capture, struct command *comman
     VECTOR_EACH(set, &command->sets)
         for (size_t ring = 0; ring < capture->rings.all.count; ring++)
             for (unsigned event = 0; event < EVENT_COUNT; event++)
-                if (event != EVENT_SWITCHES && fcntl((*set)->fds[ring][event], F_SETOWN_EX, &owner) == 0)
-                    fcntl((*set)->fds[ring][event], F_SETFL, signals ? O_ASYNC : 0);
+                if (event != EVENT_SWITCHES &&
+                    fcntl((*set)->events[ring][event].fd, F_SETOWN_EX, &owner) == 0)
+                    fcntl((*set)->events[ring][event].fd, F_SETFL, signals ? O_ASYNC : 0);
 }
 
 void events_close(struct capture *capture, struct command *command)
@@ -191,13 +224,16 @@ void events_close(struct capture *capture, struct command *command)
         }
     }
     free(command->sets.items);
+    memset(&command->sets, 0, sizeof command->sets);
     map_free(&command->opened_on);
+    command->signals_samples = false;
+    command->events_to_enable = 0;
 }
 
 bool events_are_unused(const struct command *command)
 {
     VECTOR_EACH(set, &command->sets)
-        if (poll(&(struct pollfd){.fd = (*set)->fds[0][TIMER_SLOW]}, 1, 0) != 1)
+        if (poll(&(struct pollfd){.fd = (*set)->events[0][TIMER_SLOW].fd}, 1, 0) != 1)
             return false;
     return true;
 }

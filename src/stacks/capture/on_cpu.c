@@ -11,7 +11,7 @@
 static void add_time(struct tracked *state, uint64_t time_ns)
 {
     uint64_t passed_ns = excess(time_ns, state->since_ns);
-    for (unsigned timer = 0; timer < TIMER_COUNT; timer++)
+    for (unsigned timer = 0; timer < TIMER_COUNT && state->command->cycle.state == CYCLE_OFF; timer++)
         state->timers[state->ring].elapsed_ns[timer] += passed_ns;
     state->timers[state->ring].burst_elapsed_ns +=
         bursts_overlap_ns(state->command, state->since_ns, time_ns);
@@ -45,14 +45,14 @@ static uint64_t record_missed(struct thread *thread, enum timer timer, uint64_t 
 }
 
 /* A tick that is due ends a thread's youth, even before it is known to have been in the kernel. */
-static bool counts_in_burst(struct thread *thread, uint64_t time_ns)
+static uint64_t weight_in_burst(struct thread *thread, bool is_in_kernel, uint64_t time_ns)
 {
     const struct tracked *state = tracked(thread);
     for (unsigned timer = 0; timer < state->command->timer_count; timer++)
         if (state->timers[state->ring].elapsed_ns[timer] >=
             state->command->periods.ns[timer] + excess(state->since_ns, time_ns))
-            return false;
-    return bursts_pay(thread, time_ns);
+            return 0;
+    return bursts_pay(thread, is_in_kernel, time_ns);
 }
 
 static void record_missed_in_burst(struct thread *thread, uint64_t margin_ns, enum missed_tick cause)
@@ -63,8 +63,11 @@ static void record_missed_in_burst(struct thread *thread, uint64_t margin_ns, en
     while (*elapsed_ns >= BURST_PERIOD_NS + margin_ns) {
         *elapsed_ns -= BURST_PERIOD_NS;
         uint64_t time_ns = min_u64(state->since_ns, command->bursts.end_ns) - *elapsed_ns;
-        if (cause == MISSED_IN_KERNEL && !command->samples_kernel && counts_in_burst(thread, time_ns))
-            thread_sample_running(thread, NULL, true, time_ns, command->weight_ns);
+        uint64_t weight_ns = cause == MISSED_IN_KERNEL && !command->samples_kernel
+                                 ? weight_in_burst(thread, true, time_ns)
+                                 : 0;
+        if (weight_ns)
+            thread_sample_running(thread, NULL, true, time_ns, weight_ns);
     }
 }
 
@@ -97,15 +100,19 @@ static void account_for_sample(struct thread *thread, uint64_t time_ns, enum tim
         is_late ? state->timers_on_beat & ~(1U << timer) : state->timers_on_beat | 1U << timer;
 }
 
-static void record_sample(struct thread *thread, const struct record *record)
+static bool is_of_kernel(const struct record *record)
 {
-    bool is_in_kernel = (record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+    return (record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+}
+
+static void record_sample(struct thread *thread, const struct record *record, uint64_t weight_ns)
+{
+    bool is_in_kernel = is_of_kernel(record);
     struct snapshot snapshot;
     /* During an exec, the registers are still the old program's. */
     bool has_stack = registers_read(record, &snapshot) &&
                      (!is_in_kernel || address_space_find(thread->process->space, snapshot.pc));
-    thread_sample_running(thread, has_stack ? &snapshot : NULL, is_in_kernel, record->id.time_ns,
-                          tracked(thread)->command->weight_ns);
+    thread_sample_running(thread, has_stack ? &snapshot : NULL, is_in_kernel, record->id.time_ns, weight_ns);
 }
 
 void on_cpu_sample(struct thread *thread, const struct record *record, enum timer timer)
@@ -120,7 +127,7 @@ void on_cpu_sample(struct thread *thread, const struct record *record, enum time
         state->timers[record->ring].elapsed_ns[timer] = 0;
     state->unsampled_ns -= (int64_t)command->weight_ns;
     state->young_until_ns = 0;
-    record_sample(thread, record);
+    record_sample(thread, record, command->weight_ns);
 }
 
 void on_cpu_burst_sample(struct thread *thread, const struct record *record)
@@ -132,8 +139,9 @@ void on_cpu_burst_sample(struct thread *thread, const struct record *record)
     bool is_in_time = record->id.time_ns <= state->command->bursts.end_ns;
     record_missed_in_burst(thread, is_in_time ? BURST_PERIOD_NS / 2 : INTERRUPT_DELAY_NS, MISSED_IN_KERNEL);
     state->timers[state->ring].burst_elapsed_ns = 0;
-    if (counts_in_burst(thread, record->id.time_ns))
-        record_sample(thread, record);
+    uint64_t weight_ns = weight_in_burst(thread, is_of_kernel(record), record->id.time_ns);
+    if (weight_ns)
+        record_sample(thread, record, weight_ns);
 }
 
 static void begin_running(struct capture *capture, struct thread *thread, const struct record *record)

@@ -39,24 +39,12 @@ struct lost_record {
     uint64_t count;
 };
 
-static void end_process(struct capture *capture, pid_t pid, const struct thread *spared, uint64_t time_ns)
-{
-    const struct process *process = tasks_find_process(capture->tasks, pid);
-    size_t left = process ? process->thread_count - (spared != NULL) : 0;
-    for (size_t i = tasks_thread_count(capture->tasks); left && i-- > 0;) {
-        struct thread *thread = tasks_thread_at(capture->tasks, i);
-        if (thread->process == process && thread != spared) {
-            threads_end(capture, thread, time_ns);
-            left--;
-        }
-    }
-}
-
 static void take_fork(struct capture *capture, struct thread *parent, const struct record *record)
 {
     const struct task_record *task = record->body;
     struct command *command = tracked(parent)->command;
     uint64_t time_ns = record->id.time_ns;
+    duty_cycle_note_start(capture, parent);
     /* A search of /proc can be ahead of the records. */
     if (tasks_find_thread(capture->tasks, (pid_t)task->tid))
         return;
@@ -75,8 +63,7 @@ static void take_name(struct capture *capture, struct thread *thread, const stru
 {
     const struct comm_record *comm = record->body;
     if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
-        end_process(capture, thread->process->pid, thread, record->id.time_ns);
-        thread_exec(thread, comm->name, record->id.time_ns);
+        threads_exec(capture, thread, comm->name, record->id.time_ns);
         capture->cpus[record->ring].running = thread->tid;
         return;
     }
@@ -202,7 +189,8 @@ void records_take(struct capture *capture, const struct record *record)
         const struct lost_record *lost = record->body;
         if (lost->count > lose_ticks(capture, record) + LOST_TICKS_DOUBT)
             lose_records(capture, record->id.time_ns);
-    } else if (is_of_burst && record->header.type != PERF_RECORD_SAMPLE) { /* it is throttled */
+    } else if (is_of_burst && (record->header.type == PERF_RECORD_THROTTLE ||
+                               record->header.type == PERF_RECORD_UNTHROTTLE)) {
         bursts_cut_short(set->command, record->id.time_ns);
     } else if (record->header.type == PERF_RECORD_UNTHROTTLE) {
         lose_ticks(capture, record);

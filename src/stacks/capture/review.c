@@ -104,7 +104,7 @@ static void review_rates(struct capture *capture, uint64_t now_ns)
 void review_costs(struct capture *capture, uint64_t now_ns)
 {
     VECTOR_EACH(command, &capture->commands)
-        if ((*command)->has_started)
+        if ((*command)->has_started && (*command)->cycle.state == CYCLE_OFF)
             review_switches(capture, *command, now_ns);
     if (now_ns < capture->reviewed_ns + REVIEW_PERIOD_NS)
         return;

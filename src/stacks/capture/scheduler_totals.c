@@ -27,8 +27,11 @@ static void add_totals(struct tracked *state, const struct thread_times *totals,
         running_ns = min_u64(running_ns, elapsed_ns);
         runnable_ns = min_u64(runnable_ns, elapsed_ns - running_ns);
     }
-    state->command->cpu_ns += running_ns;
-    state->unsampled_ns += (int64_t)running_ns;
+    /* In a gap, it is counted with that of the threads that are not seen. */
+    if (state->command->cycle.state != CYCLE_GAP) {
+        state->command->cpu_ns += running_ns;
+        state->unsampled_ns += (int64_t)running_ns;
+    }
     state->unsampled_runnable_ns += (int64_t)runnable_ns;
     state->unsampled_blocked_ns += (int64_t)(elapsed_ns - running_ns - runnable_ns);
 }

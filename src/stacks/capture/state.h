@@ -19,7 +19,10 @@
 /* The events that were opened on one thread, and that its descendants inherit. */
 struct event_set {
     struct command *command;
-    int fds[][EVENT_COUNT]; /* for each ring */
+    struct opened_event {
+        int fd; /* negative if it was not opened */
+        uint64_t id;
+    } events[][EVENT_COUNT]; /* for each ring */
 };
 
 /* The time of a short-lived thread that no sample stands for yet. */
@@ -43,8 +46,43 @@ struct bursts {
     uint64_t due_ns;    /* when it will, or 0 */
 };
 
+/* While threads start too often, a command has events only in short windows: see duty_cycle.c. */
+struct duty_cycle {
+    enum cycle_state {
+        CYCLE_OFF,
+        CYCLE_GAP,
+        CYCLE_WINDOW,
+    } state;
+    uint64_t counted_since_ns;
+    uint64_t cpu_before_ns;
+    uint64_t ends;          /* of threads, since then */
+    struct thread *creator; /* that starts the most, or NULL; it gets their time that has no sample */
+    bool is_in_doubt;       /* after the last window */
+
+    uint64_t due_ns; /* the end of this gap */
+    uint64_t detached_ns;
+    uint64_t attached_ns;
+    uint64_t length_ns;  /* between the last two of those */
+    uint64_t opening_ns; /* the CPU time that the last took */
+    uint64_t gaps_ns;    /* in all, with their windows */
+
+    unsigned window_steps;
+    unsigned ticks[2];    /* in other threads, and in old ones */
+    double slowdown;      /* of the others, in a window */
+    uint64_t overhead_ns; /* in this one, for which no tick has been dropped yet */
+
+    uint64_t looked_ns;
+    int64_t earlier_ns; /* the CPU time that no record gave before the first gap */
+    int64_t unsampled_ns;
+
+    char *plan;          /* the entry in their environment by which its processes are known */
+    uint32_t newest_pid; /* when this gap began */
+    uint64_t children_summary;
+};
+
 struct command {
     struct followed_command *followed;
+    struct process_tree tree;
     VECTOR(struct event_set *) sets;
     struct map opened_on; /* from a thread's id to its set's number plus 1 */
     struct periods periods;
@@ -65,6 +103,7 @@ struct command {
     } switches;
     uint64_t unswitched_ns; /* how long it went without switch records */
     struct bursts bursts;
+    struct duty_cycle cycle;
 };
 
 /* How far each timer is into its period. The kernel keeps that for each CPU. */
@@ -86,6 +125,7 @@ struct tracked {
     struct command *command;
     const struct event_set *set; /* whose records count, should it have two; NULL until one comes */
     enum activity activity;
+    uint64_t added_ns;
     uint64_t born_ns;  /* 0 if that was not seen */
     uint64_t since_ns; /* its time is accounted for up to here */
     size_t ring;       /* where it runs */
@@ -97,6 +137,8 @@ struct tracked {
     uint64_t looked_ns;            /* when this wait's last snapshot was taken, or 0 */
     unsigned doubtful_ticks;       /* of this wait, at which it may have been awake */
     bool was_awake;                /* at that snapshot */
+    uint64_t start_count;          /* of the threads and processes that it has lately started */
+    uint64_t layout;               /* of a main thread's process, in a gap */
 
     /* While its activity is unknown. */
     bool has_totals; /* `accounted` was read since then */
@@ -159,6 +201,13 @@ unsigned events_at_start(const struct command *command);
 /* Opens a command's events, which start at its exec if `starts_at_exec`. Returns 0 or a negative errno. */
 int events_open(struct capture *capture, struct command *command, bool starts_at_exec);
 
+/* Opens them again, on each thread that it now has. They start at once. For a window, there is only that of
+ * bursts, which is off, and which records all that the others would. */
+void events_reopen(struct capture *capture, struct command *command, bool is_window);
+
+/* Returns NULL if that thread has only those that it inherited. */
+const struct event_set *events_opened_on(const struct command *command, pid_t tid);
+
 /* `events` has a bit for each. A thread that is being created meanwhile may copy the old state, so the second
  * enables them again a little later. Closing an event instead of disabling it would stop the kernel from
  * trading events between threads, which makes a switch several times dearer. */
@@ -188,6 +237,9 @@ struct thread *threads_add(struct capture *capture, struct command *command, str
 struct thread *threads_discover(struct capture *capture, struct command *command, pid_t pid, pid_t tid,
                                 uint64_t time_ns);
 void threads_end(struct capture *capture, struct thread *thread, uint64_t time_ns);
+
+/* Ends the other threads of its process too. */
+void threads_exec(struct capture *capture, struct thread *thread, const char *name, uint64_t time_ns);
 
 /* Makes their activity unknown: that of a command's threads, or with NULL of all. */
 void threads_lose_track(struct capture *capture, const struct command *command, uint64_t time_ns);
@@ -240,8 +292,8 @@ bool bursts_take_over(struct thread *thread, uint64_t time_ns);
 /* How much of that time was in the latest burst. */
 uint64_t bursts_overlap_ns(const struct command *command, uint64_t from_ns, uint64_t to_ns);
 
-/* Returns whether a burst's tick is to be recorded, having taken its weight off the debt. */
-bool bursts_pay(struct thread *thread, uint64_t time_ns);
+/* Returns the weight of a burst's tick, having taken that off the debt; or 0 if it is not to be recorded. */
+uint64_t bursts_pay(struct thread *thread, bool is_in_kernel, uint64_t time_ns);
 
 /* Has the timer stopped again if it has ticked since it was stopped. */
 void bursts_note_tick(struct command *command, uint64_t time_ns);
@@ -253,8 +305,48 @@ void bursts_cut_short(struct command *command, uint64_t time_ns);
 void bursts_stop_if_due(struct capture *capture, struct command *command, uint64_t now_ns);
 uint64_t bursts_plan(struct capture *capture, struct command *command, uint64_t now_ns);
 
-/* Records the debt that is left. */
+void bursts_start(struct capture *capture, struct command *command, uint64_t length_ns);
+
+/* The first returns the debt that is left, which is then the caller's. The second records it. */
+uint64_t bursts_hand_over(struct command *command);
 void bursts_finish(struct command *command);
+
+/* duty_cycle.c */
+
+void duty_cycle_note_start(struct capture *capture, struct thread *parent);
+void duty_cycle_note_end(struct capture *capture, struct thread *thread, uint64_t time_ns);
+
+/* Like bursts_pay(). */
+uint64_t duty_cycle_pay(struct thread *thread, bool is_in_kernel);
+
+/* All records up to `now_ns` are taken. Returns when the next step is due. */
+uint64_t duty_cycle_step(struct capture *capture, struct command *command, uint64_t now_ns);
+
+/* Comes before the command's threads are ended. */
+void duty_cycle_finish(struct capture *capture, struct command *command, uint64_t now_ns);
+
+/* gap_time.c */
+
+void gap_time_begin(struct command *command);
+
+/* These add to its unsampled time: the first as of the last look at its tree, and the second after a new one,
+ * in which it also follows execs. */
+void gap_time_count(struct command *command);
+void gap_time_look(struct capture *capture, struct command *command, uint64_t now_ns);
+
+/* Records all but `kept_ns` of that time, without a stack, spread over the last gap. */
+void gap_time_write_off(struct capture *capture, struct command *command, uint64_t kept_ns, uint64_t time_ns);
+
+/* reattach.c */
+
+/* Notes what the other two need. Returns false if a process could not be followed through a gap. */
+bool reattach_prepare(struct capture *capture, struct command *command);
+
+/* For the processes of the last look at its tree. An exec that it finds is put at `time_ns`. */
+void reattach_follow_execs(struct capture *capture, struct command *command, uint64_t time_ns);
+
+/* Adds them to its tree, which has just been looked at. Returns whether there were any. */
+bool reattach_find_orphans(struct command *command);
 
 /* off_cpu.c */
 

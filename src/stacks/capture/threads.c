@@ -9,7 +9,7 @@ struct thread *threads_add(struct capture *capture, struct command *command, str
     struct thread *thread = thread_add(process, tid, name);
     struct tracked *state = thread->source_data = heap_zeroed(1, sizeof *state);
     state->command = command;
-    state->since_ns = time_ns;
+    state->added_ns = state->since_ns = time_ns;
     state->timers = heap_zeroed(capture->rings.all.count, sizeof *state->timers);
     return thread;
 }
@@ -23,8 +23,7 @@ struct thread *threads_discover(struct capture *capture, struct command *command
     else if (process->command != command->followed)
         return NULL;
     struct thread *thread = threads_add(capture, command, process, tid, NULL, time_ns);
-    uint32_t own_set = map_get(&command->opened_on, (uint64_t)tid);
-    tracked(thread)->set = own_set ? command->sets.items[own_set - 1] : NULL;
+    tracked(thread)->set = events_opened_on(command, tid);
     tracked(thread)->lacks_past = true;
     return thread;
 }
@@ -40,8 +39,19 @@ void threads_end(struct capture *capture, struct thread *thread, uint64_t time_n
         off_cpu_end(capture, thread, time_ns);
     if (!bursts_take_over(thread, time_ns) && state->unsampled_ns > 0)
         thread_sample_running(thread, NULL, false, time_ns, (uint64_t)state->unsampled_ns);
+    duty_cycle_note_end(capture, thread, time_ns);
     free(state->timers);
     thread_end(thread);
+}
+
+void threads_exec(struct capture *capture, struct thread *thread, const char *name, uint64_t time_ns)
+{
+    for (size_t i = tasks_thread_count(capture->tasks); thread->process->thread_count > 1 && i-- > 0;) {
+        struct thread *other = tasks_thread_at(capture->tasks, i);
+        if (other->process == thread->process && other != thread)
+            threads_end(capture, other, time_ns);
+    }
+    thread_exec(thread, name, time_ns);
 }
 
 void threads_lose_track(struct capture *capture, const struct command *command, uint64_t time_ns)
@@ -84,5 +94,5 @@ void threads_search_proc(struct capture *capture, struct command *command, uint6
             process_read_mappings(process);
     }
     map_free(&seen);
-    tasks_walk_proc(command->followed->request.pid, add_if_new, &(struct search){capture, command, time_ns});
+    tasks_walk_proc(&command->tree, add_if_new, &(struct search){capture, command, time_ns});
 }

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/hash.h"
 #include "stacks/polling/state.h"
 
 /* Sweeps may take one part in so many of the time that passes, and of the CPU time that is unexplained. */
@@ -33,13 +32,6 @@ static bool read_clock(clockid_t clock, uint64_t *cpu_ns)
 static uint64_t reaped_children_ns(const struct proc_stat *stat)
 {
     return (stat->fields[STAT_CHILDREN_USER_TIME] + stat->fields[STAT_CHILDREN_SYSTEM_TIME]) * proc_tick_ns();
-}
-
-/* 0 while it exits, or is in the middle of an exec. */
-static uint64_t layout_of(const struct proc_stat *stat)
-{
-    const uint64_t places[] = {stat->fields[STAT_START_OF_CODE], stat->fields[STAT_START_OF_STACK]};
-    return stat->fields[STAT_MEMORY_SIZE] && places[0] ? hash_bytes(places, sizeof places) : 0;
 }
 
 static void find_children(struct polled_thread *thread, bool are_old)
@@ -85,7 +77,7 @@ void polled_process_add(struct polled_command *command, pid_t pid, pid_t parent,
                           &(struct ancestor_request){ANCESTOR_NOTE_DESCENDANT, .pid = pid}, -1);
     polled->is_old = is_old;
     polled_thread_add(polled, pid, is_old);
-    polled->layout = layout_of(&polled->stat);
+    polled->layout = process_layout(&polled->stat);
     polled->children_ns = is_old ? reaped_children_ns(&polled->stat) : 0;
 }
 
@@ -140,7 +132,7 @@ static size_t look_at_threads(struct polled_process *polled, bool at_busy)
         if (thread->is_busy != at_busy || looked_ns == polled->command->now_ns || !polled_thread_look(thread))
             continue;
         count++;
-        uint64_t layout = layout_of(&polled->stat);
+        uint64_t layout = process_layout(&polled->stat);
         if (!thread->state) {
             if (i)
                 end_thread_at(polled, i);

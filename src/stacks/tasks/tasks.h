@@ -5,6 +5,7 @@
 #define ERGON_STACKS_TASKS_TASKS_H
 
 #include "base/containers/heap.h"
+#include "events/counters/process_tree.h"
 #include "format/stacks/stack_samples.h"
 #include "stacks/binaries/address_space.h"
 #include "stacks/tasks/follow_request.h"
@@ -60,8 +61,12 @@ bool tasks_have_interpreter(const struct tasks *tasks);
 /* Takes a text from warning_new(), and puts it in the run once. */
 void tasks_warn(struct tasks *tasks, char *warning);
 
-/* Gives `visit` each thread that /proc has of a process and of its descendants, parents first. */
-void tasks_walk_proc(pid_t root, void (*visit)(void *context, pid_t pid, pid_t tid), void *context);
+/* Gives `visit` each thread that /proc has of a tree's processes, parents first, after a new look at it. */
+void tasks_walk_proc(struct process_tree *tree, void (*visit)(void *context, pid_t pid, pid_t tid),
+                     void *context);
+
+/* A number that changes at an exec. It is 0 while the process exits, or is in the middle of one. */
+uint64_t process_layout(const struct proc_stat *stat);
 
 /* Adds a process, which must be given a thread at once. It starts with the mappings and the name of `parent`,
  * or without one with those in /proc. `since_ns` is the time of its fork, or 0 if that was not seen. */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -283,6 +284,17 @@ static void threads(void)
         run_threads(work_briefly, 1);
 }
 
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+static void empty_threads(void)
+{
+    for (long i = 0; i < count; i++)
+        run_threads(do_nothing, 1);
+}
+
 static void forks(void)
 {
     for (long i = 0; i < count; i++) {
@@ -357,6 +369,29 @@ static void thread_execs(void)
     run_threads(become_computer, 1);
 }
 
+static __attribute__((noinline)) void live_as_orphan(void)
+{
+    tell("orphan", spin(minor_part, length_ns));
+    _exit(0);
+}
+
+/* Starts threads in turn until there is input. Then it leaves an orphan, and computes under the name "exe".
+ */
+static void churns(void)
+{
+    while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) == 0)
+        run_threads(do_nothing, 1);
+    if (fork() == 0) {
+        if (fork() == 0)
+            live_as_orphan();
+        _exit(0);
+    }
+    wait(NULL);
+    arguments[1] = "compute";
+    execv("/proc/self/exe", arguments);
+    exit(1);
+}
+
 static void widens(void)
 {
     cpu_set_t others;
@@ -413,6 +448,8 @@ int main(int argc, char **argv)
                      {"switches", switches},
                      {"threads", threads},
                      {"forks", forks},
+                     {"empty-threads", empty_threads},
+                     {"churns", churns},
                      {"widens", widens},
                      {"moves", moves},
                      {"seldom-sleeps", seldom_sleeps},

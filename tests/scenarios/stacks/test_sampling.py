@@ -5,6 +5,7 @@ tests/programs/sampler/known_time.c prints what its own clocks and the scheduler
 
 import math
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -66,10 +67,21 @@ def has_samples(ergon):
 
 
 @contextmanager
-def paused(ergon, words, *options):
+def paused(ergon, words, *options, through=()):
     """`ergon run` of a workload that goes on at each line of its input."""
     process = subprocess.Popen(
-        [*ergon.prefix, ergon.binary, "run", "-q", "-o", "run", *options, "--", *workload(ergon, words)],
+        [
+            *ergon.prefix,
+            ergon.binary,
+            "run",
+            "-q",
+            "-o",
+            "run",
+            *options,
+            "--",
+            *through,
+            *workload(ergon, words),
+        ],
         cwd=ergon.directory,
         env=clean_environment(),
         stdin=subprocess.PIPE,
@@ -79,7 +91,8 @@ def paused(ergon, words, *options):
     )
     try:
         yield process
-        process.communicate(timeout=60)
+        if process.returncode is None:
+            process.communicate(timeout=60)
     finally:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
@@ -246,6 +259,47 @@ def test_an_ordinary_users_short_processes_have_their_time_in_the_kernel(unprivi
     least, most = known["reads"] / cpu_ns, 1 - known["major_part"] / cpu_ns
     assert least - 0.2 < samples.time("[kernel]") / placed_ns < most + 0.15
     assert samples.time("major_part") / placed_ns > known["major_part"] / cpu_ns / 2
+
+
+def test_the_time_of_threads_that_do_nothing_is_kept(unprivileged):
+    known = record(unprivileged, "empty-threads 8000")
+    cpu_ns = known["user"] + known["system"]
+    assert Samples(unprivileged).time() == pytest.approx(cpu_ns, rel=0.5 if SANITIZED else 0.25, abs=50 * MS)
+
+
+def event_count(node):
+    links = []
+    for descriptor in Path(f"/proc/{node}/fd").iterdir():
+        with suppress(OSError):
+            links.append(descriptor.readlink().name)
+    return links.count("anon_inode:[perf_event]")
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer's own work makes a thread's start seem cheap")
+def test_frequent_starts_copy_no_events_and_an_exec_and_an_orphan_are_found_afterwards(ergon):
+    with paused(ergon, "churns 1 400000", through=["sh", "-c", '"$@" | cat', "sh"]) as process:
+        (node,) = wait_until(lambda: node_processes(ergon))
+        wait_until(lambda: has_samples(ergon))
+        wait_until(lambda: event_count(node) == os.sysconf("SC_NPROCESSORS_CONF"))  # those of the rings
+        known = figures(process.communicate(b"\n", timeout=60)[0].decode())
+    samples = Samples(ergon)
+    samples.assert_near(known["orphan"], "live_as_orphan", slack=100 * MS)
+    samples.assert_near(known["major_part"] + known["minor_part"], "compute", slack=100 * MS)
+    assert any(
+        "exe" in group["heading"] for group in Samples(ergon, "process,function").report.document["groups"]
+    )
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer's library must be the first to load")
+def test_short_processes_have_their_time_and_functions_on_a_machine_with_many_cpus(ergon):
+    if not {0, 1} <= os.sched_getaffinity(0) or resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 20000:
+        pytest.skip("needs the first two CPUs, and 20,000 descriptors")
+    env = {"LD_PRELOAD": ergon.build / "tests/programs/libmany_cpus.so", "FAKE_CPUS": 64}
+    known = record(ergon, "short-processes 1200 600", through=["taskset", "-c", "0"], env=env)
+    samples = Samples(ergon)
+    assert samples.report.warned("stacks-sampled-in-bursts")
+    assert samples.time() == pytest.approx(known["user"] + known["system"], rel=0.25)
+    assert samples.time("major_part") == pytest.approx(known["major_part"], rel=0.7)
 
 
 def test_a_few_short_processes_keep_their_own_time(ergon):

@@ -1,0 +1,119 @@
+/* Finds what a command's processes did while they had no events: their execs, and the orphans that they left.
+ */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "plan/plan.h"
+#include "stacks/capture/state.h"
+
+/* What /proc gives for the start of the code of a process that may not be traced. */
+#define HIDDEN_ADDRESS 1
+
+/* Returns its entry for the plan, for free(); or NULL. */
+static char *plan_of(pid_t pid)
+{
+    AUTO_FREE char *path = heap_format("/proc/%d/environ", pid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return NULL;
+    char *entry = NULL;
+    bool is_found = false;
+    for (size_t size = 0; !is_found && getdelim(&entry, &size, '\0', file) > 0;)
+        is_found = text_starts_with(entry, PLAN_VARIABLE "=");
+    fclose(file);
+    if (!is_found)
+        free(entry);
+    return is_found ? entry : NULL;
+}
+
+static void add_to_tree(struct process_tree *tree, pid_t pid)
+{
+    VECTOR_EACH(process, &tree->processes)
+        if (process->pid == pid)
+            return;
+    *VECTOR_PUSH(&tree->processes) = (struct tree_process){.pid = pid};
+}
+
+bool reattach_prepare(struct capture *capture, struct command *command)
+{
+    struct duty_cycle *cycle = &command->cycle;
+    if (!cycle->plan)
+        cycle->plan = plan_of(cycle->creator->process->pid);
+    cycle->newest_pid = proc_newest_pid();
+    for (size_t i = 0; cycle->plan && i < tasks_thread_count(capture->tasks); i++) {
+        struct thread *thread = tasks_thread_at(capture->tasks, i);
+        struct proc_stat stat;
+        if (tracked(thread)->command != command || thread->tid != thread->process->pid ||
+            proc_stat_read(&stat, "%d", thread->tid) != 0)
+            continue;
+        /* The CPU time of a child that nobody waits for is in no total. */
+        if (stat.fields[STAT_START_OF_CODE] == HIDDEN_ADDRESS ||
+            stat.fields[STAT_IGNORED_SIGNALS] & 1U << (SIGCHLD - 1))
+            return false;
+        tracked(thread)->layout = process_layout(&stat);
+        add_to_tree(&command->tree, thread->tid);
+    }
+    return cycle->plan;
+}
+
+static void follow_exec(struct capture *capture, struct thread *thread, uint64_t time_ns)
+{
+    struct tracked *state = tracked(thread);
+    struct proc_stat stat;
+    proc_stat_read(&stat, "%d", thread->tid);
+    uint64_t layout = process_layout(&stat);
+    if (!layout || layout == state->layout)
+        return;
+    state->layout = layout;
+    state->has_totals = false; /* another thread may have taken this one's id */
+    threads_exec(capture, thread, stat.name, time_ns);
+    process_read_mappings(thread->process);
+}
+
+void reattach_follow_execs(struct capture *capture, struct command *command, uint64_t time_ns)
+{
+    VECTOR_EACH(process, &command->tree.processes) {
+        struct thread *thread = tasks_find_thread(capture->tasks, process->pid);
+        if (thread && tracked(thread)->command == command)
+            follow_exec(capture, thread, time_ns);
+    }
+}
+
+struct orphan_search {
+    struct command *command;
+    uint32_t newest_pid;
+};
+
+/* Pids are given out in order, until they start again. */
+static void add_if_ours(void *context, const char *name)
+{
+    const struct orphan_search *search = context;
+    const struct duty_cycle *cycle = &search->command->cycle;
+    uint32_t pid = (uint32_t)strtoul(name, NULL, 10);
+    if (!pid || pid - cycle->newest_pid - 1 >= search->newest_pid - cycle->newest_pid)
+        return;
+    AUTO_FREE char *plan = plan_of((pid_t)pid);
+    if (plan && strcmp(plan, cycle->plan) == 0)
+        add_to_tree(&search->command->tree, (pid_t)pid);
+}
+
+/* An orphan's parent was a process that has come or gone, and its faults go to whoever waits for it. */
+static uint64_t summarize_children(const struct process_tree *tree)
+{
+    uint64_t sum = 0;
+    VECTOR_EACH(process, &tree->processes)
+        sum += (uint64_t)process->pid + process->children.counts[USAGE_FAULTS];
+    return sum;
+}
+
+bool reattach_find_orphans(struct command *command)
+{
+    size_t count = command->tree.processes.count;
+    uint64_t summary = summarize_children(&command->tree);
+    if (summary != command->cycle.children_summary)
+        file_each_name("/proc", add_if_ours, &(struct orphan_search){command, proc_newest_pid()});
+    command->cycle.children_summary = summary;
+    return command->tree.processes.count > count;
+}
