@@ -77,7 +77,7 @@ struct launch {
     void *data; /* these two are the backend's */
     uint64_t number;
     /* The backend fills in `queue`, `start_ns` on CLOCK_MONOTONIC, `duration_ns`, and the `details` that it
-     * knows. */
+     * knows. Its `counts` are cut short, so it is never copied whole. */
     struct dispatch dispatch;
 };
 

@@ -4,7 +4,7 @@
 #include "base/text/filter.h"
 #include "devices/core/core.h"
 
-static struct pool launches = {.item_size = sizeof(struct launch)};
+static struct pool launches;
 
 struct kernel {
     bool decided;
@@ -44,6 +44,9 @@ static struct launch *begin(struct device *device, ergon_id unit, struct origin 
     if (!path)
         return NULL;
     devices_lock();
+    /* Thousands may be queued, so each is as short as it can be. */
+    if (!launches.item_size)
+        launches.item_size = offsetof(struct launch, dispatch) + dispatch_size(core.plan);
     struct launch *launch = pool_take(&launches);
     if (!launch) {
         devices_unlock();

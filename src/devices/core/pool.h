@@ -10,7 +10,7 @@
 #define CACHE_LINE_SIZE 64
 #define OWN_CACHE_LINE _Alignas(CACHE_LINE_SIZE)
 
-struct pool {
+struct pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     size_t item_size;
     struct pool_slab *slabs;
     void *spares;

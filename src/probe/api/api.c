@@ -70,6 +70,11 @@ void ergon_phase(ergon_id phase)
     FORWARD_TO_LEADER(phase, phase);
     if (!phase || !ergon_active() || recorder_is_reentered())
         return;
+    /* A program may name its phase at each turn of a loop. The thread then has nothing to catch up with. */
+    const struct thread *thread = thread_of_caller();
+    if (thread && phase == atomic_load(&recorder.phase) &&
+        thread->generation == atomic_load(&recorder_generation))
+        return;
     struct phase_change change = {phase, .entered_ns = clock_monotonic_ns()};
     struct locked_call work;
     locked_call_begin(&work, true);

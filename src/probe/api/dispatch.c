@@ -149,7 +149,8 @@ static bool needs_block(void)
 /* The devices' library reads the clock of the process's own time namespace. */
 static NOINLINE uint8_t *put_shifted(uint8_t *out, const struct dispatch *dispatch)
 {
-    struct dispatch shifted = *dispatch;
+    struct dispatch shifted;
+    memcpy(&shifted, dispatch, dispatch_size(&recorder.plan));
     shifted.start_ns -= clock_shift_ns;
     shifted.details[DETAIL_LAUNCH_NS] -= shifted.details[DETAIL_LAUNCH_NS] ? clock_shift_ns : 0;
     return record_put_dispatch(out, &shifted);

@@ -31,7 +31,13 @@ ERGON_API struct origin ergon_private_origin(void);
 /* Returns 0 if memory has run out. */
 ERGON_API uint32_t ergon_private_path(uint32_t parent, ergon_id unit);
 
-/* Any thread, but one at a time. */
+/* Of a dispatch that has room for the counts of the plan's events alone. */
+static inline size_t dispatch_size(const struct plan *plan)
+{
+    return offsetof(struct dispatch, counts) + min_u64(plan->events.count, MASK_BITS) * sizeof(uint64_t);
+}
+
+/* Any thread, but one at a time. The dispatch may end after dispatch_size() bytes. */
 ERGON_API void ergon_private_record(const struct dispatch *dispatch);
 
 /* The rest are libergon's own. */

@@ -1,6 +1,7 @@
 """What all backends share, through a made-up one: tests/programs/made_up_backend.c."""
 
 import re
+import time
 from ctypes.util import find_library
 
 import pytest
@@ -30,6 +31,17 @@ def test_a_device_warns_of_what_it_lacks_and_an_empty_group_drops_out(ergon):
 def test_a_counter_can_be_for_one_device(ergon):
     assert groups(run(ergon, "k device:1 k", "-e", "SQ_1,SQ_2:device=0,SQ_3:device=1")) == ["12", "13"]
     assert not ergon.report().warned("device-cannot-count", "events-unavailable")
+
+
+def test_kernels_in_a_time_namespace_keep_their_counts_and_the_runs_clock(ergon):
+    inside = ["unshare", "--time", "--monotonic", "100000", "--fork"]
+    if ergon.execute(*inside, "true").returncode != 0:
+        pytest.skip("needs the right to make a time namespace")
+    before_ns = time.monotonic_ns()
+    record(ergon, [*inside, ergon.build / "tests/programs/made_up_backend", "threads:100"], "-e", "SQ_1,SQ_2")
+    found = dispatches(ergon)
+    assert groups(found) == ["12"] * 400
+    assert before_ns < found[0].start_ns < time.monotonic_ns()
 
 
 def test_counters_that_do_not_fit_are_packed(ergon):

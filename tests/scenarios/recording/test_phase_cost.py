@@ -24,6 +24,11 @@ def test_a_change_makes_no_system_call_for_an_idle_thread(ergon):
     assert calls_between_marks(ergon, script) < 10 * 80
 
 
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_naming_the_current_phase_again_makes_no_system_call(ergon):
+    assert calls_between_marks(ergon, "phase:same phase:same | repeat:100 [ phase:same ] |") == 1
+
+
 def test_an_empty_phase_is_not_charged_for_the_changes(ergon):
     report = ergon.profile(CHANGES.format(3000), CPU, by="phase")
     assert report["empty", "[all]", CPU]["total"] < report["other", "[all]", CPU]["total"] / 4
