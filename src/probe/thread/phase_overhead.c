@@ -45,13 +45,13 @@ void phase_overhead_begin(uint64_t entered_ns)
     overhead.is_under_way = true;
 }
 
-struct usage phase_overhead_take(void)
+struct usage phase_overhead_take(uint64_t *now_ns)
 {
     if (overhead.is_under_way)
         add_since_mark();
     else
         add_last_steps();
-    overhead.taken_ns = clock_monotonic_ns();
+    *now_ns = overhead.taken_ns = overhead.is_under_way ? overhead.mark.counts[USAGE_ELAPSED] : clock_monotonic_ns();
     struct usage taken = overhead.sum;
     overhead.sum = (struct usage){0};
     return taken;

@@ -8,8 +8,8 @@
 /* The caller has been in ergon since `entered_ns`. */
 void phase_overhead_begin(uint64_t entered_ns);
 
-/* Just after a reading of the process: returns the overhead since the reading before. */
-struct usage phase_overhead_take(void);
+/* Just after a reading of the process: returns the overhead from the reading before until `*now_ns`. */
+struct usage phase_overhead_take(uint64_t *now_ns);
 
 /* Returns the time, for phase_overhead_leave(). */
 uint64_t phase_overhead_end(void);

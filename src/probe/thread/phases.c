@@ -75,12 +75,11 @@ static void backdate(struct reading *reading)
         time_limits_warn_of_late_edge();
 }
 
-/* `ns` is 0 for now. */
 static void read_process(struct reading *reading, uint64_t ns)
 {
+    reading->ns = ns;
     reading->events = process_counters_read(&recorder.whole_process, &recorder.plan.events, reading->totals);
     reading->usage = process_usage_read();
-    reading->ns = ns ? ns : reading->usage.counts[USAGE_ELAPSED];
     EVENT_SET_EACH(index, &reading->events) {
         reading->totals[index].count += ORIGIN;
         reading->totals[index].enabled_ns += ORIGIN;
@@ -178,7 +177,10 @@ static void account(uint64_t end_ns, uint32_t next)
         return;
     struct reading *now = &readings[last == readings];
     read_process(now, end_ns);
-    struct usage overhead = phase_overhead_take();
+    uint64_t now_ns;
+    struct usage overhead = phase_overhead_take(&now_ns);
+    if (!end_ns)
+        now->ns = now->usage.counts[USAGE_ELAPSED] = now_ns;
     /* A reader takes the entry that ends last for the newest. */
     now->ns = max_u64(now->ns, last->ns + 1);
     struct usage children = usage_of_children();

@@ -9,6 +9,7 @@
 #include "probe/thread/thread.h"
 
 #define TASKS "/proc/self/task"
+#define LINKS_OF_DIRECTORY 2
 
 /* Of so few threads, all are always active. Among more, one that has run stays active for so many readings.
  */
@@ -32,7 +33,7 @@ static struct {
     struct thread_clock **active;
     size_t active_count;
     bool has_many;
-    nlink_t links;    /* of TASKS, which has one for each thread */
+    nlink_t links;    /* of TASKS, which has one more for each thread */
     uint64_t rest_ns; /* at least the time of all other threads, those that have ended included */
 } clocks;
 
@@ -76,11 +77,11 @@ static void activate_all(void)
     while (clocks.active_count)
         clocks.active[--clocks.active_count]->is_active = false;
     clocks.left_out = 0;
-    file_each_name(TASKS, activate_by_name, NULL);
-    /* There may be no /proc, or one of another pid namespace. */
     for (const struct thread *thread = recorder.threads; thread; thread = thread->next)
         if (atomic_load(&thread->live))
             activate(thread->counters.tid);
+    if (clocks.active_count + LINKS_OF_DIRECTORY != clocks.links)
+        file_each_name(TASKS, activate_by_name, NULL);
 }
 
 /* Empties the table, and leaves it room for twice as many threads. */
