@@ -19,6 +19,7 @@ import reports
 import sampler
 import scale
 import spans
+import totals
 from measure import Bench, Result
 from workers import Unavailable
 
@@ -46,6 +47,8 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     groups.switching,
     hooks.assist,
     hooks.startup,
+    totals.whole_command,
+    totals.phases,
     jobs.node_process,
     jobs.rendezvous,
     interchange.import_and_export,

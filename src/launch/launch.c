@@ -20,12 +20,11 @@
 #include "job/file_broker.h"
 #include "job/job.h"
 #include "job/launcher_socket.h"
+#include "launch/command_watch.h"
 #include "launch/environment.h"
 #include "launch/foreground_group.h"
 #include "launch/pass_start.h"
 #include "launch/signal_relay.h"
-#include "launch/time_limits.h"
-#include "launch/unrecorded_processes.h"
 
 #define EXIT_CANNOT_EXECUTE 126
 #define EXIT_NOT_FOUND 127
@@ -43,6 +42,7 @@ struct child {
     struct stack_access stacks;
     struct totals *totals;
     struct limited_totals limited; /* if the plan has time limits */
+    struct command_watch watch;
     struct rank *rank;
 };
 
@@ -142,7 +142,6 @@ static void supervise(struct child *child, struct plan *plan, struct meta_writer
 {
     struct node_client *client = &child->rank->client;
     struct foreground foreground = foreground_open();
-    struct unrecorded unrecorded = {0};
     uint64_t collected_ns = clock_monotonic_ns();
     while (!has_ended(child->pid)) {
         struct pollfd sources[] = {{child->relay.signals, POLLIN, 0},
@@ -150,9 +149,9 @@ static void supervise(struct child *child, struct plan *plan, struct meta_writer
                                    {client->connection, POLLIN, 0},
                                    {child->stacks.requests, POLLIN, 0}};
         uint64_t period_ms = foreground.terminal < 0 ? COLLECT_PERIOD_MS : FOREGROUND_PERIOD_MS;
-        if (plan->place.role != ROLE_EXCLUDED)
-            period_ms = min_u64(period_ms, unrecorded_look(&unrecorded, child->pid, meta));
-        uint64_t due_ns = plan_has_time_limits(plan) ? limited_totals_attend(&child->limited) : UINT64_MAX;
+        uint64_t due_ns = command_watch_attend(&child->watch);
+        if (plan_has_time_limits(plan))
+            due_ns = min_u64(due_ns, limited_totals_attend(&child->limited));
         struct timespec patience = clock_timespec(min_u64(period_ms * NS_PER_MS, due_ns));
         ppoll(sources, ARRAY_SIZE(sources), &patience, NULL);
         rank_follow_run(child->rank, plan);
@@ -172,7 +171,6 @@ static void supervise(struct child *child, struct plan *plan, struct meta_writer
         }
         mirror_stop(child);
     }
-    unrecorded_free(&unrecorded);
     foreground_close(&foreground, child->pid);
 }
 
@@ -253,7 +251,10 @@ struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct
     appender_reserve(&meta->file,
                      ENDING_BYTES + event_list_count_available(&plan->events) * ENDING_BYTES_PER_EVENT);
     child.totals = heap_zeroed(1, totals_size(&plan->events));
-    totals_open(child.totals, &plan->events, child.pid);
+    /* The optional counters add little where each thread has a perf context anyway. Time limits cannot use
+     * wait4(). */
+    totals_open(child.totals, &plan->events, child.pid,
+                plan->stacks || totals_hold_scarce(&plan->events) || plan_has_time_limits(plan));
     if (rank->keeper.socket < 0)
         totals_release_scarce(child.totals, &plan->events, NULL);
 
@@ -262,26 +263,30 @@ struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct
         limited_totals_attend(&child.limited);
 
     int error = release_child(&child, plan);
+    child.watch = command_watch_start(&child.limited);
     supervise(&child, plan, meta);
     struct launch_outcome outcome = {.ended_ns = clock_monotonic_ns()};
     node_client_unfollow(&rank->client, outcome.ended_ns);
     stack_access_close(&child.stacks);
     /* If they have left nothing out, wait4() has better figures than /proc. */
     bool is_cut = plan->start_after_ns || child.limited.edges_passed == EDGE_COUNT;
+    if (!error)
+        command_watch_finish(&child.watch, is_cut);
     if (is_cut && plan_has_time_limits(plan) && !error)
         limited_totals_finish(&child.limited);
     limited_totals_free(&child.limited);
     struct rusage resources = {0};
     wait4(child.pid, &outcome.wait_status, 0, &resources);
+    struct usage waited = {0};
+    usage_add(&waited, &resources);
+    struct usage seen = command_watch_take_usage(&child.watch, &waited);
     if (error) {
         outcome.failure = launch_explain_exec(command[0], error);
     } else {
-        struct usage usage = {0};
-        usage_add(&usage, &resources);
         if (is_cut)
             totals_close(child.totals, &plan->events);
         else
-            totals_record(child.totals, &plan->events, &usage, meta);
+            totals_record(child.totals, &plan->events, &waited, &seen, meta);
         outcome.write_error = launch_record_exit(meta, &outcome);
     }
     /* A batch system signals each process in turn, so ergon's own copy may be yet to come. */

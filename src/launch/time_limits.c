@@ -120,6 +120,12 @@ uint64_t limited_totals_attend(struct limited_totals *totals)
     return excess(due_ns, clock_monotonic_ns());
 }
 
+void limited_totals_go_on_without_counters(struct limited_totals *totals)
+{
+    totals->counted = NO_EVENTS;
+    totals->next_look_ns = 0;
+}
+
 void limited_totals_finish(struct limited_totals *totals)
 {
     limited_totals_attend(totals);

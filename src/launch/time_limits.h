@@ -23,6 +23,9 @@ struct limited_totals {
 /* Does what is due, and records the totals at the end. Returns the ns until it must be called again. */
 uint64_t limited_totals_attend(struct limited_totals *totals);
 
+/* After the counters have been closed. */
+void limited_totals_go_on_without_counters(struct limited_totals *totals);
+
 /* When the process has ended, and best before it is waited for; or when the recording is cut short. Records
  * the totals so far, if it has begun. */
 void limited_totals_finish(struct limited_totals *totals);

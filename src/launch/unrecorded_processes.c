@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <glob.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -12,18 +11,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/proc.h"
 #include "base/text/boolean.h"
 #include "base/warnings/codes.h"
 #include "hooks/core/names.h"
 #include "job/launcher_socket.h"
-
-#define FIRST_PERIOD_NS (10 * NS_PER_MS)
-#define LAST_PERIOD_NS (2 * NS_PER_S)
-/* Looking takes at most one part in this many of a core. */
-#define COST_RATIO 100
 
 /* A Python wheel's copy has a hash in its name. */
 #define LIBRARY(name) "*/lib" name "?(-+([[:xdigit:]])).so*([!/])"
@@ -240,7 +233,7 @@ static bool name_image(int pid, char *image, size_t size)
     return stat.fields[STAT_START_OF_CODE] && stat.fields[STAT_START_OF_STACK];
 }
 
-static void look_at(struct unrecorded *unrecorded, int pid, struct meta_writer *meta)
+void unrecorded_look(struct unrecorded *unrecorded, pid_t pid, struct meta_writer *meta)
 {
     char image[64];
     if (!name_image(pid, image, sizeof image) || string_set_find(&unrecorded->settled, image))
@@ -256,41 +249,6 @@ static void look_at(struct unrecorded *unrecorded, int pid, struct meta_writer *
     if (is_whole && judge(unrecorded, &process, meta))
         string_set_add(&unrecorded->settled, image);
     string_set_free(&process.code);
-}
-
-static void look_at_tree(struct unrecorded *unrecorded, int command, struct meta_writer *meta)
-{
-    VECTOR(int) pids = {0};
-    *VECTOR_PUSH(&pids) = command;
-    for (size_t i = 0; i < pids.count; i++) {
-        look_at(unrecorded, pids.items[i], meta);
-        AUTO_FREE char *pattern = heap_format("/proc/%d/task/*/children", pids.items[i]);
-        glob_t lists = {0};
-        glob(pattern, GLOB_NOSORT, NULL, &lists);
-        for (size_t j = 0; j < lists.gl_pathc; j++) {
-            AUTO_FREE char *list = read_whole(lists.gl_pathv[j]);
-            int child;
-            for (char *next = list; next && (child = (int)strtol(next, &next, 10)) > 0;)
-                *VECTOR_PUSH(&pids) = child;
-        }
-        globfree(&lists);
-    }
-    free(pids.items);
-}
-
-uint64_t unrecorded_look(struct unrecorded *unrecorded, pid_t command, struct meta_writer *meta)
-{
-    uint64_t now_ns = clock_monotonic_ns();
-    if (now_ns >= unrecorded->next_ns) {
-        uint64_t start_cpu_ns = clock_thread_cpu_ns();
-        if (unrecorded->period_ns)
-            look_at_tree(unrecorded, command, meta);
-        uint64_t cost_ns = clock_thread_cpu_ns() - start_cpu_ns;
-        unrecorded->period_ns =
-            min_u64(max_u64(unrecorded->period_ns * 5 / 4, FIRST_PERIOD_NS), LAST_PERIOD_NS);
-        unrecorded->next_ns = now_ns + max_u64(unrecorded->period_ns, cost_ns * COST_RATIO);
-    }
-    return (unrecorded->next_ns - now_ns) / NS_PER_MS + 1;
 }
 
 void unrecorded_free(struct unrecorded *unrecorded)

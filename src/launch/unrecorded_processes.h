@@ -1,7 +1,7 @@
 /* Names the command's processes that hold a runtime and cannot be recorded.
  *
- * Nothing of ergon's is in such a process, so it is looked for from outside, in /proc: often at first, and
- * then every few seconds. One that comes and goes between two looks is missed. */
+ * Nothing of ergon's is in such a process, so it is looked for from outside, in /proc: see command_watch.h.
+ * One that comes and goes between two looks is missed. */
 #ifndef ERGON_LAUNCH_UNRECORDED_PROCESSES_H
 #define ERGON_LAUNCH_UNRECORDED_PROCESSES_H
 
@@ -12,16 +12,13 @@
 
 /* Zero one to start. */
 struct unrecorded {
-    uint64_t next_ns;
-    uint64_t period_ns;
     struct string_set settled; /* program images that need no second look */
     struct string_set judged;  /* programs that are named already, or static and without a runtime */
     unsigned losses;
 };
 
-/* Looks at `command` and its descendants if that is due, and records a loss for each such program. Returns
- * the milliseconds until the next look. */
-uint64_t unrecorded_look(struct unrecorded *unrecorded, pid_t command, struct meta_writer *meta);
+/* Records a loss if the process is such a one, once for each program. */
+void unrecorded_look(struct unrecorded *unrecorded, pid_t pid, struct meta_writer *meta);
 
 void unrecorded_free(struct unrecorded *unrecorded);
 

@@ -3,6 +3,7 @@
 
 #include "analysis/load/merge.h"
 #include "base/warnings/codes.h"
+#include "base/warnings/warning.h"
 
 /* Faults that the kernel counts and perf does not: an exec's first, and those of ergon's tables and buffers.
  */
@@ -117,6 +118,17 @@ static void leave_out_stopped(struct process_merge *merge)
             merge->columns[event] = NO_METRIC;
 }
 
+static void read_warning(const struct process_merge *merge, const char *text)
+{
+    /* Recording threads then give [all] a figure, and the report says what that covers. */
+    if (warning_is(text, WARN_TOTAL_TOO_DEAR)) {
+        VECTOR_EACH(process, &merge->on->host->processes)
+            if (process->identity.job.role == ROLE_PROGRAM && process->summary->lanes.count)
+                return;
+    }
+    string_set_add(&merge->on->profile->warnings, text);
+}
+
 static void read_exit(struct profile *profile, const struct meta_exit *exit)
 {
     /* A shell tells of its child's signal in its own status. */
@@ -155,7 +167,7 @@ void merge_meta(struct process_merge *merge)
         else if (entry.kind == BLOCK_MACHINE)
             read_machine(profile, &entry.machine);
         else if (entry.kind == BLOCK_WARNING)
-            string_set_add(&profile->warnings, entry.text);
+            read_warning(merge, entry.text);
         else if (entry.kind == BLOCK_LOSS)
             profile_damaged(profile, "%s", entry.text);
         else if (entry.kind == BLOCK_COMMAND && names_command)

@@ -261,6 +261,12 @@ WARNING(THREAD_COUNTERS_FAILED,
         "getrusage and its CPU clock, and its other events are not measured%s");
 WARNING(COUNTERS_CLOSED, "the program closed ergon's counters; they were opened again, and the spans that "
                          "were open at the time are not measured");
+WARNING(TOTAL_TOO_DEAR, "{event:%s} was not counted over the whole command, because that would slow each "
+                        "context switch and fork; name it with -e to count it anyway");
+WARNING(
+    CHILDREN_UNACCOUNTED,
+    "[all] lacks some work of {program:%s}'s children: it ignores SIGCHLD, so the kernel keeps no account "
+    "of them once they end. With -e page-faults:u among the events, perf counts them where it is allowed");
 WARNING(PERF_MISSED_PART,
         "perf's counters missed a part of the command, so in [all] CPU time, faults and switches are the "
         "kernel's own figures, and other events cover only the recording threads. The kernel drops the "

@@ -12,12 +12,24 @@ bool totals_hold_scarce(const struct event_list *events)
     return false;
 }
 
-void totals_open(struct totals *totals, const struct event_list *events, pid_t pid)
+static bool is_inherited(const struct event *event)
 {
+    return event->source == EVENT_FROM_PERF && event_pid(event) == 0;
+}
+
+static bool is_optional(const struct event_list *events, const struct event *event)
+{
+    return is_inherited(event) && !event_is_scarce(event) && !event_needs_counter(events, event);
+}
+
+void totals_open(struct totals *totals, const struct event_list *events, pid_t pid, bool with_optional)
+{
+    for (const struct event *event = events->events; event < events->events + events->count; event++)
+        with_optional |= is_inherited(event) && !event_is_scarce(event) && !is_optional(events, event);
     for (uint32_t i = 0; i < events->count; i++) {
         const struct event *event = &events->events[i];
-        for (uint32_t j = 0;
-             event->source == EVENT_FROM_PERF && event_pid(event) == 0 && j < event->encoding_count; j++) {
+        bool is_wanted = is_inherited(event) && (with_optional || !is_optional(events, event));
+        for (uint32_t j = 0; is_wanted && j < event->encoding_count; j++) {
             struct perf_event_attr attributes = perf_attributes(event, &event->encodings[j]);
             attributes.inherit = 1;
             attributes.enable_on_exec = pid != 0;
@@ -71,19 +83,60 @@ void totals_close(struct totals *totals, const struct event_list *events)
         close_event(totals->sets[i]);
 }
 
+/* Returns whether its total could be read. */
+static bool release_event(struct totals *totals, const struct event_list *events, uint32_t index,
+                          struct meta_total *total)
+{
+    /* Closing is not enough while a forked process holds the descriptor too. */
+    for (uint32_t j = 0; j < events->events[index].encoding_count; j++)
+        counter_set_control(&totals->sets[index][j], PERF_EVENT_IOC_DISABLE, NULL);
+    bool whole = read_event(totals->sets[index], events, index, total);
+    close_event(totals->sets[index]);
+    return whole;
+}
+
+event_set totals_uncounted(const struct totals *totals, const struct event_list *events)
+{
+    return EVENTS_WHERE(events, event,
+                        is_optional(events, event) && !totals->sets[event - events->events][0].count);
+}
+
+bool totals_are_optional(const struct totals *totals, const struct event_list *events)
+{
+    bool is_any_open = false;
+    for (uint32_t i = 0; i < events->count; i++) {
+        if (totals->sets[i][0].count && !is_optional(events, &events->events[i]))
+            return false;
+        is_any_open |= totals->sets[i][0].count != 0;
+    }
+    return is_any_open;
+}
+
+void totals_release_optional(struct totals *totals, const struct event_list *events)
+{
+    struct meta_total total;
+    for (uint32_t i = events->count; i--;)
+        if (release_event(totals, events, i, &total) && event_can_use_usage(&events->events[i]))
+            totals->released.counts[events->events[i].usage] = total.count;
+}
+
+uint64_t totals_counted_cpu_ns(const struct totals *totals, const struct event_list *events)
+{
+    struct meta_total total;
+    for (uint32_t i = 0; i < events->count; i++)
+        if (read_event(totals->sets[i], events, i, &total))
+            return total.enabled_ns;
+    return 0;
+}
+
 void totals_release_scarce(struct totals *totals, const struct event_list *events, struct meta_writer *meta)
 {
     for (uint32_t i = events->count; i--;) {
         const struct event *event = &events->events[i];
         if (!event_is_scarce(event) || !totals->sets[i][0].count)
             continue;
-        /* Closing is not enough while a forked process holds the descriptor too. */
-        for (uint32_t j = 0; j < event->encoding_count; j++)
-            counter_set_control(&totals->sets[i][j], PERF_EVENT_IOC_DISABLE, NULL);
         struct meta_total total;
-        bool whole = read_event(totals->sets[i], events, i, &total);
-        close_event(totals->sets[i]);
-        if (whole && meta && event->for_phases)
+        if (release_event(totals, events, i, &total) && meta && event->for_phases)
             meta_write(meta, &(struct meta_entry){.kind = BLOCK_PHASE,
                                                   .phase = {.total_count = 1, .totals = &total}});
     }
@@ -120,27 +173,35 @@ void totals_write_counted(const struct event_list *events, struct meta_total tot
         meta_write(meta, &(struct meta_entry){.kind = BLOCK_TOTAL, .total = total});
 }
 
-void totals_write_usage(const struct event_list *events, uint32_t event, const struct usage *usage,
-                        struct meta_writer *meta)
+static void write_usage(const struct event_list *events, uint32_t event, uint64_t count,
+                        const struct usage *usage, struct meta_writer *meta)
 {
     enum event_usage kind = events->events[event].usage;
     bool is_kept = event_can_use_usage(&events->events[event]) && kind != USAGE_ELAPSED;
-    struct meta_total total = {event, usage->counts[kind],
-                               .usage_plus_one = is_kept ? usage->counts[kind] + 1 : 0};
+    struct meta_total total = {event, count, .usage_plus_one = is_kept ? usage->counts[kind] + 1 : 0};
     meta_write(meta, &(struct meta_entry){.kind = BLOCK_TOTAL, .total = total});
 }
 
-void totals_record(struct totals *totals, const struct event_list *events, const struct usage *usage,
-                   struct meta_writer *meta)
+void totals_write_usage(const struct event_list *events, uint32_t event, const struct usage *usage,
+                        struct meta_writer *meta)
 {
-    struct usage timed = *usage;
-    timed.counts[USAGE_ELAPSED] = clock_monotonic_ns() - totals->opened_ns;
+    write_usage(events, event, usage->counts[events->events[event].usage], usage, meta);
+}
+
+void totals_record(struct totals *totals, const struct event_list *events, const struct usage *usage,
+                   const struct usage *with_unwaited, struct meta_writer *meta)
+{
+    struct usage whole = *with_unwaited;
+    whole.counts[USAGE_ELAPSED] = clock_monotonic_ns() - totals->opened_ns;
     for (uint32_t i = events->count; i--;) {
+        const struct event *event = &events->events[i];
         struct meta_total total;
-        if (events->events[i].source == EVENT_FROM_USAGE)
-            totals_write_usage(events, i, &timed, meta);
-        else if (read_event(totals->sets[i], events, i, &total))
+        if (read_event(totals->sets[i], events, i, &total))
             totals_write_counted(events, total, usage, meta);
+        else if (event->source == EVENT_FROM_USAGE ||
+                 (event->source == EVENT_FROM_PERF && event_can_use_usage(event)))
+            write_usage(events, i, max_u64(whole.counts[event->usage], totals->released.counts[event->usage]),
+                        usage, meta);
         close_event(totals->sets[i]);
     }
 }

@@ -6,7 +6,7 @@
 #ifndef ERGON_EVENTS_COUNTERS_PROCESS_TREE_H
 #define ERGON_EVENTS_COUNTERS_PROCESS_TREE_H
 
-#include "base/containers/heap.h"
+#include "base/containers/map.h"
 #include "events/counters/rusage.h"
 
 struct tree_process {
@@ -17,6 +17,10 @@ struct tree_process {
     struct usage own;
     struct usage children; /* that it has waited for */
     struct usage ended;    /* the least that its ended children have used, waited for or not */
+    uint64_t switches;     /* that its threads have been seen to make */
+    size_t first_thread;   /* in the tree's */
+    size_t thread_count;
+    uint64_t listed_ns; /* when all its threads were last looked at */
 };
 
 struct tree_thread {
@@ -24,24 +28,41 @@ struct tree_thread {
     struct usage usage;
 };
 
-/* Set `root`, and zero the rest. The caller and its own descendants are left out. */
+/* Set up to the first three, and zero the rest. The caller and its own descendants are left out. */
 struct process_tree {
     pid_t root;
+    bool is_from_birth; /* nothing that was used before the first look is left out */
+    /* Threads have only their CPU time and switches, and many threads are looked at only now and then. */
+    bool is_brief;
+    char *orphans_variable;
+    struct map strangers; /* the pids that have been checked for it */
     /* At the last look. Parents come before their children, and an orphan stays. */
     VECTOR(struct tree_process) processes;
     VECTOR(struct tree_thread) threads;
     uint64_t first_look_ns;
+    uint64_t root_start_ticks;
     struct usage earlier;    /* than that */
     struct usage departed;   /* of processes that left no parent in the tree */
     struct usage of_threads; /* what they have been seen to gain */
+    char
+        discarding_program[16]; /* one that ignores SIGCHLD and has children, whose usage is then discarded */
 };
 
 void process_tree_look(struct process_tree *tree);
 
+/* From now on, also finds the descendants whose parents ended unseen, by an entry of their environment. */
+void process_tree_adopt_orphans(struct process_tree *tree, const char *variable);
+
 /* From the first look to the last. */
 struct usage process_tree_usage(const struct process_tree *tree);
 
-/* Whether much of that was used by threads that then ended unseen, whose switches it lacks. */
+/* Of a tree that `is_from_birth`, whose root has ended. `waited` is what wait4() says of that. */
+struct usage process_tree_usage_at_end(const struct process_tree *tree, const struct usage *waited);
+
+/* Whether the root's main thread has done all the work. If so, gives its usage, with its migrations. */
+bool process_tree_is_one_thread(const struct process_tree *tree, struct usage *usage);
+
+/* Whether much CPU time was used by threads that then ended unseen, whose switches it lacks. */
 bool process_tree_lacks_switches(const struct process_tree *tree);
 
 void process_tree_free(struct process_tree *tree);

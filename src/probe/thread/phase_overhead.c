@@ -51,7 +51,8 @@ struct usage phase_overhead_take(uint64_t *now_ns)
         add_since_mark();
     else
         add_last_steps();
-    *now_ns = overhead.taken_ns = overhead.is_under_way ? overhead.mark.counts[USAGE_ELAPSED] : clock_monotonic_ns();
+    *now_ns = overhead.taken_ns =
+        overhead.is_under_way ? overhead.mark.counts[USAGE_ELAPSED] : clock_monotonic_ns();
     struct usage taken = overhead.sum;
     overhead.sum = (struct usage){0};
     return taken;

@@ -1,0 +1,58 @@
+"""What counting over a whole command or a whole process costs: context switches, phases and pauses."""
+
+import statistics
+import subprocess
+from collections.abc import Iterator
+
+from measure import Bench, Result
+from workers import Command
+
+ROUNDS = 11
+IDLE_THREADS = 500
+CHANGES = 200
+
+
+def answer(bench: Bench, command: Command) -> float:
+    return float(subprocess.run(command, cwd=bench.scratch, capture_output=True, check=True).stdout)
+
+
+def whole_command(bench: Bench) -> Iterator[Result]:
+    program = bench.program("switches")
+    ratios: dict[str, list[float]] = {"ergon": [], "closed": []}
+    for round_ in range(ROUNDS):
+        alone = answer(bench, [program])
+        ratios["ergon"].append(
+            answer(bench, bench.launched(f"run-{round_}", ["--no-stacks"], program)) / alone
+        )
+        ratios["closed"].append(answer(bench, [program, "closed"]) / alone)
+    ours, closed = (statistics.median(values) for values in ratios.values())
+    yield Result(
+        "switches with no span, --no-stacks", f"{ours:.2f} x the CPU time", "at most 1.05 x", ours <= 1.05
+    )
+    yield Result("the same, once a counter is closed", f"{closed:.2f} x, without ergon")
+
+
+def change_us(bench: Bench, threads: int, state: str, change: str, count: int = CHANGES) -> tuple[float, str]:
+    """The median cost, and the last run."""
+    runs = [f"{threads}-{state}-{change}-{round_}" for round_ in range(5)]
+    command: Command = [bench.program("phases"), str(threads), state, change, str(count)]
+    return statistics.median(answer(bench, bench.launched(run, [], *command)) for run in runs), runs[-1]
+
+
+def phases(bench: Bench) -> Iterator[Result]:
+    yield Result("a change of phase, alone", f"{change_us(bench, 0, 'idle', 'phase')[0]:.0f} us")
+    cost_us, run = change_us(bench, IDLE_THREADS, "idle", "phase")
+    yield Result(f"beside {IDLE_THREADS} idle threads", f"{cost_us:.0f} us", "under 50 us", cost_us < 50)
+    rows = bench.report(run, "--by", "phase")["rows"]
+    of_empty = {
+        row["metric"]: row["total"] for row in rows if (row["phase"], row["unit"]) == ("empty", "[all]")
+    }
+    time_us, cpu_us = (of_empty[metric] / 1000 / (CHANGES / 2) for metric in ("time", "task-clock"))
+    charged = f"{time_us:.2f} us, and {cpu_us:.2f} us of CPU time"
+    yield Result("charged to an empty phase", charged, "next to nothing", max(time_us, cpu_us) < cost_us / 10)
+    yield Result(
+        "with each thread in a span", f"{change_us(bench, IDLE_THREADS, 'in-span', 'phase')[0]:.0f} us"
+    )
+    for threads in (0, IDLE_THREADS):
+        cost_us = change_us(bench, threads, "idle", "pause", 1000)[0]
+        yield Result(f"a pause or resume, {threads} idle threads", f"{cost_us:.0f} us")
