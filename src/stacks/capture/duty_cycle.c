@@ -27,7 +27,7 @@
 #define OPENING_MOST_NS (GAP_MOST_NS / 4)
 #define THREADS_ROOM 256 /* a window must have descriptors for so many, which may start in a gap */
 #define OTHER_DESCRIPTORS 1024
-#define LOOK_PERIOD_NS (16 * NS_PER_MS)
+#define LOOK_PERIOD_NS (24 * NS_PER_MS)
 
 /* A window lasts for one such step or more, so as to hold so many lives. One tick counts for each step. */
 #define WINDOW_STEP_NS (2 * NS_PER_MS)
@@ -166,6 +166,8 @@ static void begin_gap(struct capture *capture, struct command *command, uint64_t
         cycle->window_steps = (unsigned)min_u64(wanted_ns / WINDOW_STEP_NS + 1, WINDOW_STEPS_MAX);
         cycle->slowdown = fmin(1 + cost_ns / (double)(own_cpu_ns(capture, command) + 1), SLOWDOWN_MAX);
     }
+    if (cycle->is_in_doubt)
+        cycle->window_steps = WINDOW_STEPS_MAX;
     double gap_ns = (cost_ns + (double)cycle->opening_ns) * GAP_COST_RATIO / fmax(capture->busy_cpus, 1);
     gap_ns = cycle->state == CYCLE_WINDOW ? fmin(fmax(gap_ns, GAP_LEAST_NS), GAP_MOST_NS) : GAP_LEAST_NS;
     cycle->due_ns = now_ns + (uint64_t)(gap_ns * (0.5 + erand48(capture->seed)));
