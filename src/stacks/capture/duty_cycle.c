@@ -122,9 +122,8 @@ static void attach(struct capture *capture, struct command *command, enum cycle_
     struct duty_cycle *cycle = &command->cycle;
     bool is_window = state == CYCLE_WINDOW;
     cycle->state = CYCLE_GAP;
+    command->tree.is_brief = is_window; /* which may miss a child, until a later look */
     events_reopen(capture, command, is_window);
-    if (reattach_find_orphans(command))
-        events_reopen(capture, command, is_window);
     reattach_follow_execs(capture, command, cycle->looked_ns);
     threads_search_proc(capture, command, now_ns);
     gap_time_count(command);
@@ -195,7 +194,7 @@ static bool may_have_gap(struct capture *capture, struct command *command)
     size_t cpu_count = capture->rings.all.count;
     uint64_t opening_ns = max_u64(tasks_thread_count(capture->tasks) * cpu_count * OPEN_NS,
                                   command->cycle.opening_ns * capture->commands.count);
-    uint64_t passed_ns = clock_monotonic_ns() - command->cycle.counted_since_ns;
+    uint64_t passed_ns = clock_monotonic_ns() - command->cycle.counted_since_ns + 1;
     uint64_t saved_ns = command->cycle.ends * start_cost_ns(capture, CYCLE_OFF) * GAP_MOST_NS / passed_ns;
     return opening_ns < OPENING_MOST_NS &&
            (command->cycle.state == CYCLE_WINDOW || opening_ns < saved_ns / 2) &&
@@ -272,5 +271,4 @@ void duty_cycle_finish(struct capture *capture, struct command *command, uint64_
         cycle->gaps_ns += excess(now_ns, cycle->attached_ns);
     }
     gap_time_write_off(capture, command, 0, now_ns);
-    free(cycle->plan);
 }

@@ -11,6 +11,7 @@ static int64_t unrecorded_ns(const struct command *command)
 
 void gap_time_begin(struct command *command)
 {
+    command->tree.is_brief = true;
     process_tree_look(&command->tree);
     command->cycle.earlier_ns = unrecorded_ns(command);
 }

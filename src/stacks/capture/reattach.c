@@ -38,11 +38,13 @@ static void add_to_tree(struct process_tree *tree, pid_t pid)
 
 bool reattach_prepare(struct capture *capture, struct command *command)
 {
-    struct duty_cycle *cycle = &command->cycle;
-    if (!cycle->plan)
-        cycle->plan = plan_of(cycle->creator->process->pid);
-    cycle->newest_pid = proc_newest_pid();
-    for (size_t i = 0; cycle->plan && i < tasks_thread_count(capture->tasks); i++) {
+    if (!command->tree.orphans_variable) {
+        AUTO_FREE char *plan = plan_of(command->cycle.creator->process->pid);
+        if (!plan)
+            return false;
+        process_tree_adopt_orphans(&command->tree, plan);
+    }
+    for (size_t i = 0; i < tasks_thread_count(capture->tasks); i++) {
         struct thread *thread = tasks_thread_at(capture->tasks, i);
         struct proc_stat stat;
         if (tracked(thread)->command != command || thread->tid != thread->process->pid ||
@@ -55,7 +57,7 @@ bool reattach_prepare(struct capture *capture, struct command *command)
         tracked(thread)->layout = process_layout(&stat);
         add_to_tree(&command->tree, thread->tid);
     }
-    return cycle->plan;
+    return true;
 }
 
 static void follow_exec(struct capture *capture, struct thread *thread, uint64_t time_ns)
@@ -79,41 +81,4 @@ void reattach_follow_execs(struct capture *capture, struct command *command, uin
         if (thread && tracked(thread)->command == command)
             follow_exec(capture, thread, time_ns);
     }
-}
-
-struct orphan_search {
-    struct command *command;
-    uint32_t newest_pid;
-};
-
-/* Pids are given out in order, until they start again. */
-static void add_if_ours(void *context, const char *name)
-{
-    const struct orphan_search *search = context;
-    const struct duty_cycle *cycle = &search->command->cycle;
-    uint32_t pid = (uint32_t)strtoul(name, NULL, 10);
-    if (!pid || pid - cycle->newest_pid - 1 >= search->newest_pid - cycle->newest_pid)
-        return;
-    AUTO_FREE char *plan = plan_of((pid_t)pid);
-    if (plan && strcmp(plan, cycle->plan) == 0)
-        add_to_tree(&search->command->tree, (pid_t)pid);
-}
-
-/* An orphan's parent was a process that has come or gone, and its faults go to whoever waits for it. */
-static uint64_t summarize_children(const struct process_tree *tree)
-{
-    uint64_t sum = 0;
-    VECTOR_EACH(process, &tree->processes)
-        sum += (uint64_t)process->pid + process->children.counts[USAGE_FAULTS];
-    return sum;
-}
-
-bool reattach_find_orphans(struct command *command)
-{
-    size_t count = command->tree.processes.count;
-    uint64_t summary = summarize_children(&command->tree);
-    if (summary != command->cycle.children_summary)
-        file_each_name("/proc", add_if_ours, &(struct orphan_search){command, proc_newest_pid()});
-    command->cycle.children_summary = summary;
-    return command->tree.processes.count > count;
 }

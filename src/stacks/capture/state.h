@@ -74,10 +74,6 @@ struct duty_cycle {
     uint64_t looked_ns;
     int64_t earlier_ns; /* the CPU time that no record gave before the first gap */
     int64_t unsampled_ns;
-
-    char *plan;          /* the entry in their environment by which its processes are known */
-    uint32_t newest_pid; /* when this gap began */
-    uint64_t children_summary;
 };
 
 struct command {
@@ -339,14 +335,12 @@ void gap_time_write_off(struct capture *capture, struct command *command, uint64
 
 /* reattach.c */
 
-/* Notes what the other two need. Returns false if a process could not be followed through a gap. */
+/* Notes what it takes to find execs and orphans. Returns false if a process could not be followed through a
+ * gap. */
 bool reattach_prepare(struct capture *capture, struct command *command);
 
 /* For the processes of the last look at its tree. An exec that it finds is put at `time_ns`. */
 void reattach_follow_execs(struct capture *capture, struct command *command, uint64_t time_ns);
-
-/* Adds them to its tree, which has just been looked at. Returns whether there were any. */
-bool reattach_find_orphans(struct command *command);
 
 /* off_cpu.c */
 
