@@ -35,6 +35,13 @@ target_link_libraries(clone_node PRIVATE ergon_archive)
 # The tests have a target of the same name.
 add_executable(bench_refuse_perf ${PROJECT_SOURCE_DIR}/tests/programs/refuse_perf.c)
 set_target_properties(bench_refuse_perf PROPERTIES OUTPUT_NAME refuse_perf)
+add_library(bench_many_cpus MODULE ${PROJECT_SOURCE_DIR}/tests/programs/sampler/many_cpus.c)
+target_link_libraries(bench_many_cpus PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(bench_many_cpus PROPERTIES OUTPUT_NAME many_cpus
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(with_inherited with_inherited.c)
+target_link_libraries(with_inherited PRIVATE Threads::Threads)
 
 add_executable(with_uftrace with_uftrace.c)
 target_compile_options(with_uftrace PRIVATE -pg)

@@ -19,6 +19,7 @@ import reports
 import sampler
 import scale
 import spans
+import stack_costs
 import totals
 from measure import Bench, Result
 from workers import Unavailable
@@ -65,6 +66,11 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     stacks.stacks_slowdown,
     stacks.stacks_refused,
     stacks.stacks_ranks,
+    stack_costs.stacks_switches,
+    stack_costs.stacks_starts,
+    stack_costs.stacks_many_cpus,
+    stack_costs.stacks_threads,
+    stack_costs.inherited_events,
     sampler.sampler,
     scale.threads,
     scale.fold,
