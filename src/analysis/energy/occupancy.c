@@ -240,15 +240,14 @@ static void add_burst(struct cursor *cursor, struct spans_block *block)
     nodes[0] = cursor_top(cursor)->node;
     const uint32_t base_depth = cursor->thread.depth;
     const uint32_t most = (uint32_t)min_u64(BURST_DEPTH - 1, DEPTH_MAX - base_depth);
-    const uint8_t *next = block->records.next;
+    struct stretch_walk records = stretch_walk_start(block, cursor->slots.listed & ~cursor->slots.stored);
     uint32_t depth = 0;
     uint64_t ticks = cursor->block_ticks;
     uint64_t now_ns = cursor_now(cursor);
-    const uint64_t ignored = cursor->slots.listed & ~cursor->slots.stored;
     bool is_own;
-    for (struct packed_record record; decode_stretch(next, block->records.end, ignored, &record, &is_own) &&
-                                      (record.begins ? depth < most : depth || is_own);
-         next += record.size) {
+    for (struct packed_record record;
+         stretch_walk_peek(&records, &record, &is_own) && (record.begins ? depth < most : depth || is_own);
+         records.next += record.size) {
         uint64_t start_ns = now_ns;
         now_ns = cursor->block_start_ns + clock_ticks_to_ns(ticks += record.ticks, block->rate);
         if (base_depth + depth && !is_own)
@@ -259,7 +258,7 @@ static void add_burst(struct cursor *cursor, struct spans_block *block)
         if (record.begins)
             nodes[depth] = child_node(walk, nodes[depth - 1], ids[depth] = record.unit);
     }
-    block->records.next = next;
+    block->records.next = records.next;
     walk->cpu_before_ns += now_ns - cursor_now(cursor);
     cursor_move_to(cursor, ticks, now_ns - cursor->block_start_ns);
     for (uint32_t above = 1; above <= depth; above++)

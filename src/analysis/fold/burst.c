@@ -334,8 +334,8 @@ ALWAYS_INLINE void fold_records(struct burst *burst, struct spans_block *block, 
     struct frame *top = burst->frames;
     const struct frame *last = top + min_u64(FRAMES_MAX - 1, DEPTH_MAX - fold->cursor.thread.depth);
     const uint8_t *next = block->records.next;
-    const uint8_t *end = block->records.end;
-    bool met_boundary = false;
+    const uint8_t *limit = decode_limit(&block->records, vectors * VECTOR_COUNTS);
+    bool met_boundary = !variant.rotates; /* otherwise it makes no difference */
     struct progress progress = {.ticks = fold->cursor.block_ticks, .now_ns = fold->cursor.block_ns};
     struct clocks clocks = {0};
     if (variant.reads_clocks) {
@@ -345,7 +345,7 @@ ALWAYS_INLINE void fold_records(struct burst *burst, struct spans_block *block, 
             progress.extrapolated[vector] = extrapolated[vector];
     }
 
-    while (end - next >= (ptrdiff_t)decode_stretch_size(vectors * VECTOR_COUNTS)) {
+    while (next < limit) {
         struct gains gains = {0};
         struct packed_record record;
         const uint8_t *at = read_gains(next, moving_slots, moving_count, &gains, vectors);

@@ -3,7 +3,7 @@
 #ifndef ERGON_ANALYSIS_FOLD_COUNT_VECTOR_H
 #define ERGON_ANALYSIS_FOLD_COUNT_VECTOR_H
 
-#include <string.h>
+#include <stdint.h>
 
 #include "base/util.h"
 
@@ -30,23 +30,26 @@ typedef uint64_t count_vector __attribute__((vector_size(8 * VECTOR_COUNTS), ali
 /* A comparison of vectors gives all ones where it holds, and 0 elsewhere. */
 #define WHERE(comparison) ((count_vector)(comparison))
 
-/* From counts of 16 bits. It reads 8 bytes. */
+/* From counts of 16 bits. The compiler makes one instruction of it. */
 ALWAYS_INLINE void count_vector_widen(count_vector *counts, const uint8_t *shorts)
 {
-    static const uint64_t shifts[] = {0, 16, 32, 48};
-    uint64_t word;
-    memcpy(&word, shorts, sizeof word);
-    *counts = ((count_vector){0} + word) >> COUNT_VECTOR_OF(shifts) & UINT16_MAX;
+    typedef uint16_t unaligned_short __attribute__((aligned(1), may_alias));
+    count_vector wide = {0};
+    for (int i = 0; i < VECTOR_COUNTS; i++)
+        wide[i] = ((const unaligned_short *)shorts)[i];
+    *counts = wide;
 }
 
 ALWAYS_INLINE void count_vector_lower(count_vector *least, const count_vector *other)
 {
-    *least ^= (*least ^ *other) & WHERE(*other < *least);
+    count_vector is_lower = WHERE(*other < *least);
+    *least = (*least & ~is_lower) | (*other & is_lower);
 }
 
 ALWAYS_INLINE void count_vector_raise(count_vector *most, const count_vector *other)
 {
-    *most ^= (*most ^ *other) & WHERE(*other > *most);
+    count_vector is_higher = WHERE(*other > *most);
+    *most = (*most & ~is_higher) | (*other & is_higher);
 }
 
 #endif

@@ -108,7 +108,7 @@ static struct lane_visitor lane_visitor_of(struct replay *replay, struct string_
     return (struct lane_visitor){replay, wanted->spans && !role_is_sampler(role) ? offer_spans : NULL,
                                  wanted->readings && role == ROLE_SAMPLER ? offer_sampled : NULL,
                                  wanted->samples && role == ROLE_STACK_SAMPLER ? offer_sampled : NULL,
-                                 damage};
+                                 .damage = damage};
 }
 
 /* Processes and lanes that began after the host was attached are left out. */

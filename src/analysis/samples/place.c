@@ -116,25 +116,27 @@ static void skip_burst(struct cursor *cursor, struct spans_block *block)
         block->records.next = block->records.end;
         return;
     }
-    uint64_t most_ns = excess(walk->next_ns, cursor->block_start_ns);
+    /* To stop early does no harm, so this rounds down, and stays within what can be converted. */
+    uint64_t most_ticks =
+        clock_ns_to_ticks(min_u64(excess(walk->next_ns, cursor->block_start_ns), UINT32_MAX), block->rate);
     uint32_t units[BURST_DEPTH];
     const uint32_t most = (uint32_t)min_u64(BURST_DEPTH, DEPTH_MAX - cursor->thread.depth);
-    const uint8_t *next = block->records.next;
+    struct stretch_walk records = stretch_walk_start(block, cursor->slots.listed);
     uint32_t depth = 0;
     uint64_t ticks = cursor->block_ticks;
     bool is_own;
     for (struct packed_record record;
-         decode_stretch(next, block->records.end, cursor->slots.listed, &record, &is_own) &&
-         (record.begins ? depth < most : depth || is_own) &&
-         clock_ticks_to_ns(ticks + record.ticks, block->rate) <= most_ns;
-         next += record.size) {
+         stretch_walk_peek(&records, &record, &is_own) && ticks + record.ticks <= most_ticks;
+         records.next += record.size) {
+        if (!is_own && depth == (record.begins ? most : 0))
+            break;
         ticks += record.ticks;
         if (record.begins)
             units[depth++] = record.unit;
-        else
-            depth -= !is_own;
+        else if (!is_own)
+            depth--;
     }
-    block->records.next = next;
+    block->records.next = records.next;
     cursor_move_to(cursor, ticks, clock_ticks_to_ns(ticks, block->rate));
     for (uint32_t above = 0; above < depth; above++)
         cursor_push(cursor, (struct open_entry){units[above], OPEN_SPAN});
@@ -149,13 +151,26 @@ static void note_change(struct cursor *cursor, const struct record *record)
         *VECTOR_PUSH(&changes->pauses) = record->pause_change;
 }
 
-static void enter_thread(struct walk *walk, const struct spans_prologue *prologue)
+static void find_thread(struct walk *walk, uint32_t tid)
 {
     const struct meta_process *identity = &walk->cursor.process->identity;
-    walk->key =
-        sampled_thread_key(walk->batch->sampler, identity->pid_namespace, identity->pid, prologue->tid);
+    walk->key = sampled_thread_key(walk->batch->sampler, identity->pid_namespace, identity->pid, tid);
     uint32_t number = map_get(&walk->batch->next, walk->key);
     walk->head = number ? &walk->batch->heads.items[number - 1] : NULL;
+    next_sample(walk);
+}
+
+static bool ignores_block(void *context, const struct spans_block *block)
+{
+    struct walk *walk = context;
+    find_thread(walk, block->prologue.tid);
+    return block->prologue.thread_block && block->head.end_monotonic_ns < walk->batch->until_ns &&
+           is_done_with(walk, block);
+}
+
+static void enter_thread(struct walk *walk, const struct spans_prologue *prologue)
+{
+    find_thread(walk, prologue->tid);
     uint64_t start_ns = prologue->start.monotonic_ns;
     place_before(walk, excess(start_ns, prologue->thread_block ? SEAM_NS : 0), (struct batched_sample){0});
     /* A child has the phase of its parent. */
@@ -203,8 +218,9 @@ bool batch_place(struct batch *batch, struct process *process, struct process_ch
             progress->in_samples = progress->folded;
         walk.writer_lives = lane->tail.writer_lives;
         struct lane_cursor copy = progress->in_samples;
-        run_read_lane(process->files, lane, advances ? &progress->in_samples : &copy, LANE_WITH_TAIL,
-                      &(struct lane_visitor){.context = &walk, .spans = walk_block});
+        run_read_lane(
+            process->files, lane, advances ? &progress->in_samples : &copy, LANE_WITH_TAIL,
+            &(struct lane_visitor){.context = &walk, .spans = walk_block, .ignores = ignores_block});
     }
     map_free(&walk.names);
     cursor_free(&walk.cursor);

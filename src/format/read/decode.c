@@ -55,7 +55,7 @@ struct long_number decode_long_number(const uint8_t *at)
     return (struct long_number){value, in.failed ? NULL : in.next};
 }
 
-ALWAYS_INLINE uint64_t get_count(struct wire_reader *in, bool is_short)
+ALWAYS_INLINE uint64_t get_number(struct wire_reader *in, bool is_short)
 {
     if (!is_short)
         return wire_get(in);
@@ -70,11 +70,11 @@ ALWAYS_INLINE void get_counts(struct wire_reader *in, uint32_t slot_count, bool 
                               struct record *record)
 {
     record->type = RECORD_COUNTS;
-    record->slots = get_count(in, is_short);
+    record->slots = get_number(in, is_short);
     if (slot_count < MASK_BITS && record->slots >> slot_count)
         in->failed = true;
     for (uint64_t slots = record->slots; slots; slots &= slots - 1)
-        record->counts[__builtin_ctzll(slots)] = get_count(in, is_short);
+        record->counts[__builtin_ctzll(slots)] = get_number(in, is_short);
 }
 
 static void get_async(struct wire_reader *in, enum record_type type, struct async_span *span)
@@ -189,6 +189,10 @@ bool decode_typed_record(struct spans_block *block, struct record *record)
     case RECORD_PAUSED:
     case RECORD_THREAD_END:
         record->ticks = wire_get(in);
+        break;
+    case RECORD_SHORT_OWN:
+        record->type = RECORD_OWN;
+        record->ticks = get_number(in, true);
         break;
     case RECORD_GROUP:
         record->group = wire_get_below(in, GROUPS_MAX + 1);

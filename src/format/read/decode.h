@@ -83,6 +83,12 @@ static inline size_t decode_stretch_size(uint32_t slot_count)
     return 3 + (3 + slot_count) * (size_t)WIRE_VARINT_MAX;
 }
 
+/* Such a stretch may be read if it starts before this. */
+static inline const uint8_t *decode_limit(const struct wire_reader *records, uint32_t slot_count)
+{
+    return records->next + excess((size_t)(records->end - records->next), decode_stretch_size(slot_count));
+}
+
 struct long_number {
     uint64_t value;
     const uint8_t *end;
@@ -161,15 +167,24 @@ ALWAYS_INLINE const uint8_t *decode_counts(const uint8_t *record, uint64_t expec
     return at;
 }
 
+static inline bool is_short_own(uint8_t first_byte)
+{
+    return first_byte == (RECORD_SHORT_OWN << 3 | TAG_TYPED);
+}
+
 static inline bool is_own_stretch(uint8_t first_byte)
 {
-    return first_byte == (RECORD_OWN << 3 | TAG_TYPED);
+    return is_short_own(first_byte) || first_byte == (RECORD_OWN << 3 | TAG_TYPED);
 }
 
 /* Returns false for anything but a sound record of ergon's own stretch. */
 ALWAYS_INLINE bool decode_own(const uint8_t *at, struct packed_record *record)
 {
     *record = (struct packed_record){0};
+    if (LIKELY(is_short_own(*at))) {
+        *record = (struct packed_record){.size = 3, .ticks = decode_short(at + 1)};
+        return true;
+    }
     const uint8_t *end = is_own_stretch(*at) ? decode_number(at + 1, &record->ticks) : NULL;
     record->size = end ? (uint32_t)(end - at) : 0;
     return end;
@@ -187,35 +202,56 @@ ALWAYS_INLINE const uint8_t *decode_annotation(const uint8_t *at, struct annotat
     return at ? decode_number(at, &annotation->value) : NULL;
 }
 
-/* For a walk that needs no counts: gives the next begin, end or own stretch, whose `size` covers its counts
- * too. Returns false at any other record, at counts of slots other than `ignored`, and near the block's end.
- */
-ALWAYS_INLINE bool decode_stretch(const uint8_t *next, const uint8_t *end, uint64_t ignored,
-                                  struct packed_record *record, bool *is_own)
+/* A walk over begins, ends and ergon's own stretches that passes over their counts. */
+struct stretch_walk {
+    const uint8_t *next;
+    const uint8_t *limit;
+    uint64_t ignored;     /* it stops at counts of any other slot */
+    uint64_t short_slots; /* of the last short counts, which the next are likely to have too */
+    uint32_t short_size;
+};
+
+static inline struct stretch_walk stretch_walk_start(const struct spans_block *block, uint64_t ignored)
 {
-    *is_own = false;
-    if (end - next < (ptrdiff_t)decode_stretch_size(0))
-        return false;
-    if (LIKELY(decode_packed(next, record)))
-        return true;
-    const uint8_t *at = next;
-    if (is_counts(*next)) {
-        const bool is_short = is_short_counts(*next);
-        uint64_t slots;
-        if (!(at = decode_count(next + 1, is_short, &slots)) || slots & ~ignored)
-            return false;
-        for (uint64_t count; !is_short && slots && at; slots &= slots - 1)
-            at = end - at < WIRE_VARINT_MAX ? NULL : decode_number(at, &count);
-        size_t shorts_size = 0;
-        for (; slots; slots &= slots - 1)
-            shorts_size += sizeof(uint16_t);
-        if (!at || end - at < (ptrdiff_t)(shorts_size + decode_stretch_size(0)))
-            return false;
-        at += shorts_size;
+    return (struct stretch_walk){block->records.next,
+                                 decode_limit(&block->records, (uint32_t)__builtin_popcountll(ignored)),
+                                 ignored, .short_size = SHORT_COUNTS_HEAD};
+}
+
+/* Returns what follows the counts at `next`, or NULL. */
+ALWAYS_INLINE const uint8_t *stretch_walk_pass_counts(struct stretch_walk *walk)
+{
+    const bool is_short = is_short_counts(*walk->next);
+    uint64_t slots;
+    const uint8_t *at = decode_count(walk->next + 1, is_short, &slots);
+    if (slots & ~walk->ignored)
+        return NULL;
+    for (uint64_t count, left = slots; left && at; left &= left - 1)
+        at = decode_count(at, is_short, &count);
+    if (is_short) {
+        walk->short_slots = slots;
+        walk->short_size = (uint32_t)(at - walk->next);
     }
-    if (!decode_packed(at, record) && !(*is_own = decode_own(at, record)))
+    return at;
+}
+
+/* Gives the record at `next`, with a `size` that covers its counts too. Returns false at any other kind of
+ * record, and near the block's end. */
+ALWAYS_INLINE bool stretch_walk_peek(struct stretch_walk *walk, struct packed_record *record, bool *is_own)
+{
+    const uint8_t *at = walk->next;
+    *is_own = false;
+    if (at >= walk->limit)
         return false;
-    record->size += (uint32_t)(at - next);
+    if (LIKELY((*at & 7) != TAG_TYPED))
+        return decode_packed(at, record);
+    if (is_short_counts_of(at, walk->short_slots))
+        at += walk->short_size;
+    else if (!is_short_own(*at) && is_counts(*at) && !(at = stretch_walk_pass_counts(walk)))
+        return false;
+    if (!((*at & 7) != TAG_TYPED ? decode_packed(at, record) : (*is_own = decode_own(at, record))))
+        return false;
+    record->size += (uint32_t)(at - walk->next);
     return true;
 }
 

@@ -235,6 +235,23 @@ static bool may_end_torn(const struct lane_reading *reading, const struct run_la
     return sequence <= reading->cursor->sequence || tail->gap.error;
 }
 
+/* Skips the blocks that the visitor ignores, as long as each is the one that the lane should have next. */
+static void skip_ignored(struct lane_reading *reading, struct scanner *scanner)
+{
+    const struct lane_visitor *visitor = reading->visitor;
+    struct lane_cursor *cursor = reading->cursor;
+    struct block_header header;
+    for (const uint8_t *start;
+         visitor->ignores && cursor->sequence && cursor->sequence <= reading->last_sequence &&
+         (start = scanner_peek(scanner, &header)) && header.kind == BLOCK_SPANS &&
+         decode_block(start, SCANNER_PEEK, reading->block) &&
+         reading->block->head.sequence == cursor->sequence &&
+         visitor->ignores(visitor->context, reading->block) && scanner_skip(scanner, &header);) {
+        cursor->sequence++;
+        cursor->offset = scanner_offset(scanner);
+    }
+}
+
 /* Returns -ENOENT if there is no such segment, and -EINTR if the visitor stopped. */
 static int read_segment(struct lane_reading *reading, const struct run_lane *lane, const char *path)
 {
@@ -253,10 +270,13 @@ static int read_segment(struct lane_reading *reading, const struct run_lane *lan
         skipped_bytes = scanner.skipped_bytes;
         enum verdict verdict = visit_block(reading, path, header.kind, payload, header.length);
         bad_bytes += verdict == VERDICT_MALFORMED ? sizeof header + header.length : 0;
-        if (verdict == VERDICT_STOP)
+        if (verdict == VERDICT_STOP) {
             result = -EINTR;
-        else
-            reading->cursor->offset = scanner_offset(&scanner);
+            break;
+        }
+        reading->cursor->offset = scanner_offset(&scanner);
+        if (!is_salvaged)
+            skip_ignored(reading, &scanner);
     }
     bool is_last = reading->cursor->segment + 1 >= lane->end_segment;
     uint64_t torn_bytes = is_last && may_end_torn(reading, lane) ? 0 : scanner.torn_bytes;

@@ -123,6 +123,8 @@ struct lane_visitor {
     sampler_block_visitor *samples;
     /* Gets messages that name a file and say why some of its data is missing. */
     struct string_set *damage;
+    /* Whether `spans` would do nothing with a block. It sees only the prologue, which may be damaged. */
+    bool (*ignores)(void *context, const struct spans_block *block);
 };
 
 /* Returns NULL unless the kind is a sampler's, and is wanted. */

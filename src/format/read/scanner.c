@@ -71,11 +71,16 @@ static bool fill(struct scanner *scanner, size_t wanted)
     return scanner->window.count >= wanted;
 }
 
+static bool is_plausible(const struct block_header *header)
+{
+    return memcmp(header->magic, BLOCK_MAGIC, sizeof header->magic) == 0 &&
+           header->length <= BLOCK_PAYLOAD_MAX && header->encoding == 0;
+}
+
 static bool at_sound_block(struct scanner *scanner, struct block_header *header)
 {
     memcpy(header, scanner->window.items + scanner->position, sizeof *header);
-    if (memcmp(header->magic, BLOCK_MAGIC, sizeof header->magic) != 0 || header->length > BLOCK_PAYLOAD_MAX ||
-        header->encoding != 0 ||
+    if (!is_plausible(header) ||
         scanner->vain_bytes + header->length > VAIN_BYTES + 4 * scanner_offset(scanner))
         return false;
     bool is_sound = fill(scanner, sizeof *header + header->length) &&
@@ -124,6 +129,28 @@ const uint8_t *scanner_next(struct scanner *scanner, struct block_header *header
         seek(scanner, SEEK_END);
     scanner->torn_bytes = scanner->read_to - start;
     return NULL;
+}
+
+const uint8_t *scanner_peek(struct scanner *scanner, struct block_header *header)
+{
+    if (!fill(scanner, sizeof *header + SCANNER_PEEK))
+        return NULL;
+    memcpy(header, scanner->window.items + scanner->position, sizeof *header);
+    return is_plausible(header) && header->length > unread(scanner) + READ_AHEAD
+               ? scanner->window.items + scanner->position + sizeof *header
+               : NULL;
+}
+
+bool scanner_skip(struct scanner *scanner, const struct block_header *header)
+{
+    off_t next = (off_t)(scanner_offset(scanner) + sizeof *header + header->length);
+    struct block_header following;
+    if (pread(scanner->fd, &following, sizeof following, next) != sizeof following ||
+        !is_plausible(&following) || lseek(scanner->fd, next, SEEK_SET) != next)
+        return false;
+    scanner->read_to = (uint64_t)next;
+    scanner->position = scanner->window.count;
+    return true;
 }
 
 void scanner_close(struct scanner *scanner)

@@ -28,6 +28,14 @@ const char *scanner_error_text(int error);
 /* Returns the next payload, valid until the next call and followed by DECODE_PADDING bytes, or NULL. */
 const uint8_t *scanner_next(struct scanner *scanner, struct block_header *header);
 
+/* Gives the first SCANNER_PEEK bytes of the next payload, unchecked; or NULL unless that is large enough to
+ * be worth skipping. */
+#define SCANNER_PEEK 4096
+const uint8_t *scanner_peek(struct scanner *scanner, struct block_header *header);
+
+/* Passes over the block that was peeked at, unread. Returns false unless another seems to follow it. */
+bool scanner_skip(struct scanner *scanner, const struct block_header *header);
+
 /* Where in the file the last block ended. */
 uint64_t scanner_offset(const struct scanner *scanner);
 

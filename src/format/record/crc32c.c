@@ -15,9 +15,14 @@
 
 /* The instruction takes three cycles, but another can start in each. So a large input is cut into stripes,
  * several of which are checked at once. */
-#define STRIPES 4
-#define STRIPE_SIZE 8192UL
-#define STRIPE_SHIFT 0x28461564U /* x to the power of a stripe's bits, modulo the polynomial */
+#define STRIPES 6
+#define STRIPED_SIZE_MIN 16384
+
+/* A stripe is a whole number of steps. The factor is x to the power of a step's bits, modulo the polynomial.
+ */
+#define STEP_SIZE 256UL
+#define STEP_FACTOR 0x88e56f72U
+#define FACTOR_ONE 0x80000000U
 
 static uint32_t add_bytes(uint32_t crc, const uint8_t *bytes, size_t size)
 {
@@ -52,31 +57,36 @@ static uint64_t add_word(uint64_t crc, const uint8_t *bytes)
     uint64_t word;
     memcpy(&word, bytes, sizeof word);
 #if defined(__x86_64__)
-    __asm__("crc32q %1, %0" : "+r"(crc) : "r"(word));
+    __asm__("crc32q %1, %0" : "+r"(crc) : "rm"(word));
 #else
     __asm__(".arch_extension crc\n\tcrc32cx %w0, %w0, %1" : "+r"(crc) : "r"(word));
 #endif
     return crc;
 }
 
-/* What a stripe of zeros makes of a checksum: its product with STRIPE_SHIFT. */
-static uint32_t pass_stripe(uint32_t crc)
+/* Modulo the polynomial. */
+static uint32_t multiply(uint32_t left, uint32_t right)
 {
     uint32_t product = 0;
-    for (uint32_t factor = STRIPE_SHIFT; crc; crc <<= 1, factor = BIT(factor))
-        product ^= factor & -(crc >> 31);
+    for (; left; left <<= 1, right = right >> 1 ^ (POLYNOMIAL & -(right & 1)))
+        product ^= right & -(left >> 31);
     return product;
 }
 
-static uint32_t add_stripes(uint32_t crc, const uint8_t *bytes)
+static uint32_t add_stripes(const uint8_t *bytes, size_t steps)
 {
-    uint64_t crcs[STRIPES] = {crc};
-    for (size_t at = 0; at < STRIPE_SIZE; at += sizeof(uint64_t))
+    const size_t stripe_size = steps * STEP_SIZE;
+    uint64_t crcs[STRIPES] = {UINT32_MAX};
+    for (const uint8_t *at = bytes; at < bytes + stripe_size; at += sizeof(uint64_t))
         FOR_UNROLLED(stripe, STRIPES)
-            crcs[stripe] = add_word(crcs[stripe], bytes + stripe * STRIPE_SIZE + at);
-    crc = 0;
+            crcs[stripe] = add_word(crcs[stripe], at + stripe * stripe_size);
+    /* To append a stripe of zeros is to multiply a checksum by this. */
+    uint32_t factor = FACTOR_ONE;
+    for (uint32_t power = STEP_FACTOR; steps; steps >>= 1, power = multiply(power, power))
+        factor = steps & 1 ? multiply(factor, power) : factor;
+    uint32_t crc = 0;
     FOR_UNROLLED(stripe, STRIPES)
-        crc = pass_stripe(crc) ^ (uint32_t)crcs[stripe];
+        crc = multiply(crc, factor) ^ (uint32_t)crcs[stripe];
     return crc;
 }
 
@@ -85,9 +95,10 @@ uint32_t crc32c(const void *data, size_t size)
     if (!has_instruction())
         return crc32c_portable(data, size);
     const uint8_t *bytes = data;
-    uint64_t crc = UINT32_MAX;
-    for (; size >= STRIPES * STRIPE_SIZE; bytes += STRIPES * STRIPE_SIZE, size -= STRIPES * STRIPE_SIZE)
-        crc = add_stripes((uint32_t)crc, bytes);
+    size_t steps = size < STRIPED_SIZE_MIN ? 0 : size / (STRIPES * STEP_SIZE);
+    uint64_t crc = steps ? add_stripes(bytes, steps) : UINT32_MAX;
+    bytes += steps * STRIPES * STEP_SIZE;
+    size -= steps * STRIPES * STEP_SIZE;
     for (; size >= sizeof crc; bytes += sizeof crc, size -= sizeof crc)
         crc = add_word(crc, bytes);
     return ~add_bytes((uint32_t)crc, bytes, size);

@@ -120,6 +120,7 @@ enum record_type {
     RECORD_SIZED = 22,         /* a kind, a length and its fields */
     RECORD_SIZED_TIMED = 23,   /* ticks, and then the same; one that is not known is a RECORD_MARK */
     RECORD_SHORT_COUNTS = 25,  /* a RECORD_COUNTS whose mask and counts have 16 bits each */
+    RECORD_SHORT_OWN = 26,     /* a RECORD_OWN whose ticks have 16 bits */
 };
 
 /* The cursor moves the time on for each of these, whatever else it does. */
@@ -274,16 +275,18 @@ static inline uint8_t *record_put_open_span(uint8_t *out, uint32_t id, enum open
     return wire_put(out, (uint64_t)id << 2 | kind);
 }
 
-ALWAYS_INLINE uint8_t *record_put(uint8_t *out, enum record_type type, uint64_t first_field)
-{
-    *out = (uint8_t)(type << 3 | TAG_TYPED);
-    return wire_put(out + 1, first_field);
-}
-
 ALWAYS_INLINE uint8_t *record_put_packed(uint8_t *out, uint64_t bits, size_t size)
 {
     memcpy(out, &bits, sizeof bits);
     return out + size;
+}
+
+ALWAYS_INLINE uint8_t *record_put(uint8_t *out, enum record_type type, uint64_t first_field)
+{
+    if (type == RECORD_OWN && LIKELY(first_field <= UINT16_MAX))
+        return record_put_packed(out, RECORD_SHORT_OWN << 3 | TAG_TYPED | first_field << 8, 3);
+    *out = (uint8_t)(type << 3 | TAG_TYPED);
+    return wire_put(out + 1, first_field);
 }
 
 ALWAYS_INLINE uint8_t *record_put_begin(uint8_t *out, uint64_t ticks, uint64_t unit)

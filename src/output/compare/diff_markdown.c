@@ -14,7 +14,10 @@ static bool is_markup(const char *text, const char *at)
         return at[1] == '/';
     if (*at == '.')
         return at - text >= 3 && text_starts_with(at - 3, "www");
-    return strchr("\\`*[]~$#@", *at) != NULL;
+    static const bool always[UCHAR_MAX + 1] = {
+        ['\\'] = true, ['`'] = true, ['*'] = true, ['['] = true, [']'] = true,
+        ['~'] = true,  ['$'] = true, ['#'] = true, ['@'] = true};
+    return always[(unsigned char)*at];
 }
 
 /* `text` must not start a line. Entities need no backslash, whose reading in a table differs by renderer. */
@@ -32,7 +35,7 @@ static void write_text(FILE *stream, const char *before, const char *text, const
             put_short(stream, entity);
             continue;
         }
-        if (!isalnum((unsigned char)*at) && is_markup(safe, at))
+        if (is_markup(safe, at))
             putc_unlocked('\\', stream);
         putc_unlocked(*at, stream);
     }

@@ -68,9 +68,10 @@ def test_a_run_written_from_the_specification(ergon):
     report.assert_adds_up()
 
 
-def test_short_counts_mean_the_same_as_counts(ergon):
+def test_the_short_forms_mean_the_same_as_the_long_ones(ergon):
     records = nested()
     records[1] = struct.pack("<B6H", 25 << 3, 0b101111, 100, 50, 0, 0, 0)
+    records[4] = struct.pack("<BH", 26 << 3, 600)
     documents = []
     for each in (nested(), records):
         write_run(ergon.directory, meta_entries(), spans_payload(each))

@@ -2,11 +2,12 @@
 
 import json
 import random
+import struct
 import sys
 from collections import Counter
 
 import pytest
-from forge import BLOCKED, LOST, MS, RUNNABLE, START_NS, Run, fields, typed
+from forge import BLOCKED, LOST, MS, RUNNABLE, START_NS, Run, begin, end, fields, typed
 from scipy import stats
 
 US = 1000
@@ -430,3 +431,31 @@ def test_a_thread_that_never_called_ergon_has_its_name_and_cpu_time(ergon, run):
     assert {"thread": "77", "heading": f"thread 77 (compiler, process {process.pid})"} in report.document[
         "groups"
     ]
+
+
+@pytest.mark.parametrize("damaged", [None, 8, 16])
+def test_samples_are_placed_among_counts_and_past_large_blocks_that_have_none(ergon, damaged):
+    """The join does not check a block that it skips, whose length or sequence number may be wrong."""
+    run = Run(ergon.directory / "run")
+    process, sampler = run.process(), run.stack_sampler()
+    process.counter("bytes")
+    thread, repeats = sampler.thread(process.pid), 2500
+    own = struct.pack("<BH", 26 << 3, US)
+    for number in range(6):
+        outside = struct.pack("<BHH", 25 << 3, 1, 7) + begin(US, process.unit(f"in{number}"))
+        process.records.append((outside + own + typed(8, 1, 1 << 20) + end(US) + typed(4, US)) * repeats)
+        for stretch, stack in enumerate(["outside", "own", "inside", "own"] if number in (0, 4) else []):
+            sampler.take(thread, process.now + (2000 * (stretch + 1) + stretch) * US + US // 2, stack)
+        process.now = process.recorded_ns = process.now + 4 * US * repeats
+        process.close_block()
+    if damaged:
+        block = process.blocks[2] = bytearray(process.blocks[2])
+        block[damaged] ^= 0x40
+    process.write()
+    sampler.write()
+    assert figures(ergon, "--by", "unit,function") == {
+        ("[outside]", "outside"): 2 * MS,
+        ("[outside]", "own"): 4 * MS,
+        ("in0", "inside"): MS,
+        ("in4", "inside"): MS,
+    }

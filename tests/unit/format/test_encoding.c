@@ -34,7 +34,7 @@ TEST(a_large_input_has_the_same_checksum_as_byte_by_byte)
     uint64_t seed = 1;
     for (size_t i = 0; i < sizeof bytes; i++)
         bytes[i] = (uint8_t)next_random(&seed);
-    for (size_t size = 32767; size < sizeof bytes; size += size % 32768 == 1 ? 32766 : 1)
+    for (size_t size = 16383; size < sizeof bytes; size += size % 1024 == 1 ? 6142 : 1)
         assert_int_equal(crc32c_portable(bytes + 1, size), crc32c(bytes + 1, size));
 }
 
