@@ -17,17 +17,29 @@ struct chunk {
 
 static struct chunk *_Atomic newest;
 static size_t total_size;
+static struct chunk *for_children;
+static struct chunk *inherited;
+
+static struct chunk *map_chunk(size_t size)
+{
+    struct chunk *chunk = pages_reserve(size);
+    /* After mlockall(), the limit is for the program's own memory. */
+    if (chunk)
+        syscall(SYS_munlock, chunk, size);
+    pages_wipe_on_fork(chunk, size, true);
+    return chunk;
+}
 
 /* Each adds a quarter, so there are few, and little address space lies unused. */
 static struct chunk *add_chunk(size_t wanted)
 {
     size_t size = max_u64(sizeof(struct chunk) + wanted, max_u64(SMALLEST_CHUNK, total_size / 4));
-    struct chunk *chunk = pages_reserve(size);
+    bool takes_inherited = inherited && size == SMALLEST_CHUNK;
+    struct chunk *chunk = takes_inherited ? inherited : map_chunk(size);
     if (!chunk)
         return NULL;
-    /* After mlockall(), the limit is for the program's own memory. */
-    syscall(SYS_munlock, chunk, size);
-    pages_wipe_on_fork(chunk, size, true);
+    if (takes_inherited)
+        inherited = NULL;
     *chunk = (struct chunk){newest, size, sizeof *chunk};
     total_size += size;
     newest = chunk;
@@ -57,8 +69,16 @@ void arena_wipe_on_fork(bool wipe)
         pages_wipe_on_fork(chunk, chunk->size, wipe);
 }
 
+void arena_prepare_for_children(void)
+{
+    if (!for_children)
+        for_children = map_chunk(SMALLEST_CHUNK);
+}
+
 void arena_forget_parent(void)
 {
+    inherited = for_children;
+    for_children = NULL;
     newest = NULL;
     total_size = 0;
 }

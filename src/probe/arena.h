@@ -30,6 +30,9 @@ static inline void *arena_lay_out(struct arena_layout *layout, size_t size)
 /* With false, the next forked child gets a copy of all that has been allocated. */
 void arena_wipe_on_fork(bool wipe);
 
+/* Maps the first chunk of every later child, which the caller never touches. Needs the recorder's lock. */
+void arena_prepare_for_children(void);
+
 /* In a forked child. */
 void arena_forget_parent(void);
 

@@ -61,6 +61,16 @@ static void publish(struct intern_index *index, struct intern_entry *entry)
     atomic_store_explicit(&index->entries[i & index->mask], entry, memory_order_release);
 }
 
+/* Here and below, the stores are in an order that a fork on another thread may cut at any point. */
+static void use_arena(struct intern_table *table, char *arena, size_t size)
+{
+    table->arena_left = 0;
+    COMPILER_BARRIER();
+    table->arena_end = arena + size;
+    COMPILER_BARRIER();
+    table->arena_left = size;
+}
+
 /* The old index stays, because a reader may still be in it. Together they are smaller than the new one. */
 static bool make_room(struct intern_table *table, uint32_t count)
 {
@@ -68,10 +78,13 @@ static bool make_room(struct intern_table *table, uint32_t count)
     if (old && 2 * (size_t)count <= old->mask)
         return true;
     size_t capacity = old ? 2 * (old->mask + 1) : FIRST_CAPACITY;
-    struct intern_index *index =
-        pages_allocate(sizeof *index + (capacity + capacity / 2) * sizeof index->entries[0]);
+    size_t size = sizeof *old + (capacity + capacity / 2) * sizeof old->entries[0];
+    struct intern_index *index = pages_allocate(size);
     if (!index)
         return false;
+    /* The first few entries go in the rest of its page. */
+    if (!old)
+        use_arena(table, (char *)index + size, round_up(size, SMALLEST_PAGE) - size);
     index->mask = capacity - 1;
     for (struct intern_entry *entry = table->first; entry; entry = entry->next)
         publish(index, entry);
@@ -79,7 +92,6 @@ static bool make_room(struct intern_table *table, uint32_t count)
     return true;
 }
 
-/* Here and below, the stores are in an order that a fork on another thread may cut at any point. */
 static struct intern_entry *allocate(struct intern_table *table, size_t length)
 {
     size_t size = (sizeof(struct intern_entry) + length + 8) & ~(size_t)7;
@@ -88,11 +100,7 @@ static struct intern_entry *allocate(struct intern_table *table, size_t length)
         char *arena = pages_reserve(arena_size);
         if (!arena)
             return NULL;
-        table->arena_left = 0;
-        COMPILER_BARRIER();
-        table->arena_end = arena + arena_size;
-        COMPILER_BARRIER();
-        table->arena_left = arena_size;
+        use_arena(table, arena, arena_size);
     }
     struct intern_entry *entry = (struct intern_entry *)(table->arena_end - table->arena_left);
     table->arena_left -= size;

@@ -63,9 +63,10 @@ static NOINLINE void touch_below(void)
 
 void stack_warm(void)
 {
-    stack_t for_signals;
+    stack_t for_signals = {0};
     uintptr_t here = STACK_MARK_HERE();
-    if (sigaltstack(NULL, &for_signals) != 0 || is_within(&for_signals, here))
+    /* In a forked child, libc's wrapper would be one more page to map. */
+    if (syscall(SYS_sigaltstack, NULL, &for_signals) != 0 || is_within(&for_signals, here))
         return;
     uintptr_t start = (here - WARM_SIZE) & -(uintptr_t)getpagesize();
     if (madvise((void *)start, here - start, POPULATE_WRITE) != 0 && are_on_threads_stack(start, here))
@@ -81,10 +82,15 @@ void stack_forget_user(void)
     in_use = false;
 }
 
-void stack_run_aside(void (*work)(void *context), void *context)
+void stack_map_aside(void)
 {
     if (!aside && (aside = pages_reserve(ASIDE_SIZE)))
         mprotect(aside, ASIDE_GUARD_SIZE, PROT_NONE);
+}
+
+void stack_run_aside(void (*work)(void *context), void *context)
+{
+    stack_map_aside();
     if (!aside || in_use) {
         work(context);
         return;

@@ -39,6 +39,9 @@ void stack_warm(void);
 /* Runs `work` on a stack of ergon's own. Needs the recorder's lock. */
 void stack_run_aside(void (*work)(void *context), void *context);
 
+/* Maps that stack now, and not at its first use. Needs the lock too. */
+void stack_map_aside(void);
+
 /* In a forked child, leaves that stack to the parent's thread that was on it. */
 void stack_forget_user(void);
 

@@ -107,7 +107,10 @@ int process_directory_prepare(struct meta_writer *meta)
 
 void process_directory_reserve(struct held_file *spare)
 {
-    held_file_reserve(spare, batch.lacks_directory ? batch.pool.name : recorder.meta->file.path);
+    if (batch.lacks_directory)
+        held_file_reserve_again(spare, &batch.spare);
+    else
+        held_file_reserve(spare, recorder.meta->file.path);
 }
 
 static _Atomic uint64_t *own_start(void)

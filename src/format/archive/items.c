@@ -9,6 +9,10 @@
 /* The archiver must keep up with the program. */
 #define LEVEL 1
 
+/* Entropy coding gains little on the records of a short process, and its tables take most of the time. */
+#define SMALL_ITEM_BYTES 1024
+#define LEVEL_WITHOUT_HUFFMAN (-1)
+
 /* zstd can expand a piece ten thousand times, and records never shrink by nearly so much. */
 #define ITEM_BYTES_FREE (64ULL << 20)
 #define EXPANSION_MAX 1024
@@ -46,8 +50,8 @@ void item_pack(byte_string *file, enum block_kind kind, const byte_string *item)
         VECTOR_RESERVE(file, file->count + sizeof(struct block_header) + (size_t)2 * WIRE_VARINT_MAX + room);
         uint8_t *block = file->items + file->count;
         uint8_t *out = wire_put(wire_put(block + sizeof(struct block_header), offset), item->count);
-        size_t packed =
-            ZSTD_compressCCtx(compressor, out, room, bytes_reader(item).next + offset, size, LEVEL);
+        size_t packed = ZSTD_compressCCtx(compressor, out, room, bytes_reader(item).next + offset, size,
+                                          item->count < SMALL_ITEM_BYTES ? LEVEL_WITHOUT_HUFFMAN : LEVEL);
         /* With that much room, only memory can run out. */
         out = heap_checked(ZSTD_isError(packed) ? NULL : out + packed);
         file->count += block_seal(block, kind, out);

@@ -105,7 +105,9 @@ static int open_file(struct pool_reader *pool, const char *path)
     if (pool->writer_lives)
         return 0;
     const struct buffer_writer *writer = &pool->header.writer;
-    struct buffer_writer self = buffer_writer_of_caller();
+    static _Thread_local struct buffer_writer self;
+    if (!self.pid)
+        self = buffer_writer_of_caller();
     pool->writer_lives = (error || !writer->holds_lock) && !is_known_dead(writer, &self);
     pool->is_remote = !pool->writer_lives && is_remote(writer, &self);
     return 0;
@@ -175,7 +177,8 @@ bool pool_is_linked(const char *name, const char *directory, uint32_t lane)
 
 bool pool_has_links(const struct pool_reader *pool, const char *name, const char *directory)
 {
-    for (uint32_t i = 0; i < pool->header.lane_count; i++)
+    /* Lanes are collected from the first on. */
+    for (uint32_t i = pool->header.lane_count; i--;)
         if (pool_is_linked(name, directory, pool->header.first_lane + i))
             return true;
     return false;

@@ -94,7 +94,7 @@ static int copy_committed(const struct pool_reader *pool, uint64_t offset, struc
         uint64_t after = 0;
         bool has_records = pool_read(pool, &before, sizeof before, payload);
         if (!pool_read(pool, copy, sizeof *copy, offset) ||
-            copy->committed > pool->header.buffer_size - sizeof *copy ||
+            copy->committed > pool->header.buffer_size - sizeof *copy || copy->committed > pool->size ||
             !pool_read(pool, copy->payload, copy->committed, payload))
             return -EBADMSG;
         if (!has_records || (pool_read(pool, &after, sizeof after, payload) && after == before))
@@ -185,8 +185,9 @@ static int copy_buffer(const struct source *source, struct buffer *copy, const c
 int tail_read(struct tail *tail, const char *directory, const char *link, uint64_t run_id)
 {
     struct source source;
-    struct buffer *copy = heap_checked(malloc(BUFFER_SIZE + DECODE_PADDING));
     int error = open_source(&source, link);
+    size_t most = min_u64(source.pool.header.buffer_size, source.pool.size);
+    struct buffer *copy = heap_checked(malloc(sizeof *copy + most + DECODE_PADDING));
     *tail = (struct tail){.writer_lives = !error && source.pool.writer_lives};
     error = error ? error : copy_buffer(&source, copy, directory, link, run_id);
     if (error) {

@@ -67,6 +67,12 @@ void held_file_reserve(struct held_file *spare, const char *existing_path)
     hold(spare, file_open(existing_path, O_PATH, 0));
 }
 
+void held_file_reserve_again(struct held_file *spare, const struct held_file *reserved)
+{
+    *spare = *reserved;
+    spare->fd = is_our_file(reserved, reserved->fd) ? file_park(fcntl(reserved->fd, F_DUPFD_CLOEXEC, 0)) : -1;
+}
+
 static int write_through(struct appender *appender, int fd, const void *data, size_t size)
 {
     int error = file_write_at(fd, data, size, appender->size);

@@ -44,6 +44,9 @@ void appender_recycle_cache(struct appender *appender);
 /* Takes up a descriptor's number, which held_file_close() frees for a file that needs it. */
 void held_file_reserve(struct held_file *spare, const char *existing_path);
 
+/* The same at less cost, given one that is reserved. */
+void held_file_reserve_again(struct held_file *spare, const struct held_file *reserved);
+
 void held_file_close(struct held_file *file);
 
 /* Gives up the descriptor. A later write opens the file again. */

@@ -6,7 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/pages.h"
 #include "base/text.h"
 #include "format/record/layout.h"
@@ -86,7 +88,8 @@ static NOINLINE int create(struct batch_site *site, struct buffer_pool *pool)
     if (error)
         return error;
     char tag[TAG_SIZE + 1];
-    snprintf(tag, sizeof tag, "%06x%02x", (unsigned)getpid() & 0xffffffU, (uint8_t)layout_random_id());
+    snprintf(tag, sizeof tag, "%06x%02x", (unsigned)getpid() & 0xffffffU,
+             (uint8_t)hash_u64(clock_monotonic_ns()));
     memcpy(site->link + site->tag_offset, tag, TAG_SIZE);
     text_copy(directory, site->tag_offset + TAG_SIZE + 1, site->link);
     if (mkdir(directory, DIRECTORY_PRIVATE) != 0)

@@ -35,6 +35,9 @@
 /* Two threads' buffers never share a pair of cache lines. */
 #define ALIGNMENT 128U
 
+/* This keeps a pool's name under 60 bytes, which ext4 stores in a link's inode and not in a block. */
+#define NAME_TIME_MASK 0xffffffU
+
 int (*buffer_broker)(const char *directory, uint32_t lane, const char *name);
 
 static uint64_t share_of(uint64_t total, uint64_t parts, const struct buffer_pool_request *request)
@@ -104,9 +107,9 @@ static int create_file(struct buffer_pool *pool, const struct buffer_pool_reques
     const char *place = is_chosen ? request->place : BUFFER_PLACE;
     if (!is_chosen && !is_memory_with_room(place))
         return -ENOSPC;
-    int error =
-        file_path(pool->name, "%s/" BUFFER_FILE_OF_RUN "%d-%" PRIu32 "-%" PRIx64 ".%zu", place,
-                  request->run_id, (int)getpid(), request->first_lane, clock_monotonic_ns(), pool->size);
+    int error = file_path(pool->name, "%s/" BUFFER_FILE_OF_RUN "%d-%" PRIu32 "-%" PRIx64 ".%zu", place,
+                          request->run_id, (int)getpid(), request->first_lane,
+                          clock_monotonic_ns() & NAME_TIME_MASK, pool->size);
     int fd = error ? error : file_open(pool->name, O_RDWR | O_CREAT | O_EXCL, FILE_PRIVATE);
     if (fd < 0)
         return fd;
@@ -321,7 +324,10 @@ int buffer_replace_link(struct buffer *buffer, const char *directory, const char
     if (geteuid() == 0 && stat(directory, &status) == 0)
         (void)!fchown(fd, status.st_uid, status.st_gid);
     buffer->checksum = take_checksum(buffer);
-    error = file_write_at(fd, buffer, sizeof *buffer + buffer->committed, 0);
+    size_t size = sizeof *buffer + buffer->committed;
+    /* Or ext4 would start writing it to the disk at the rename. */
+    error = file_allocate(fd, size);
+    error = error ? error : file_write_at(fd, buffer, size, 0);
     /* A network filesystem reports a full disk only now. */
     if (syscall(SYS_close, fd) != 0 && !error)
         error = -errno;

@@ -10,8 +10,10 @@ target_include_directories(ergon_preload PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(ergon_preload PRIVATE -fno-sanitize=all -fno-stack-protector -U_FORTIFY_SOURCE -fplt -fno-lto)
 add_dependencies(ergon_preload ergon_any_libc)
 target_link_libraries(ergon_preload PRIVATE -Wl,--no-as-needed $<TARGET_FILE:ergon_any_libc> ${CMAKE_DL_LIBS})
+# norelro: a page of its own for the imports would add 3% to a short process, and the stub has a writable
+# pointer to the hooks anyway.
 target_link_options(ergon_preload PRIVATE -nostdlib LINKER:-z,now LINKER:-z,nodelete LINKER:-z,noseparate-code
-    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload.map)
+    LINKER:-z,norelro LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload.map)
 set_target_properties(ergon_preload PROPERTIES
     OUTPUT_NAME ergon-preload SKIP_BUILD_RPATH ON LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/preload.map)
 if(ERGON_SANITIZE)

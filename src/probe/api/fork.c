@@ -9,6 +9,7 @@
 #include "base/pages.h"
 #include "probe/api/dispatch.h"
 #include "probe/arena.h"
+#include "probe/counters/thread_usage.h"
 #include "probe/link/image.h"
 #include "probe/names.h"
 #include "probe/process_directory.h"
@@ -83,6 +84,19 @@ static void list_descriptors(void)
     }
 }
 
+/* What each child that records would otherwise do for itself. */
+static void prepare_for_children(void)
+{
+    static bool is_touched;
+    if (!is_touched)
+        image_touch();
+    is_touched = true;
+    if (recorder.pid_namespace && recorder.plan.events.count)
+        thread_usage_survey();
+    stack_map_aside();
+    arena_prepare_for_children();
+}
+
 static void prepare_snapshot(void)
 {
     struct thread *own = thread_of_caller();
@@ -96,12 +110,8 @@ static void prepare_snapshot(void)
     if (snapshot.interrupted)
         arena_wipe_on_fork(false);
     list_descriptors();
-    /* Children inherit the pages of its variables, which each would otherwise have to fault in. */
-    static bool is_touched;
-    if (!is_touched && !recorder_is_off()) {
-        image_touch();
-        is_touched = true;
-    }
+    if (!recorder_is_off())
+        prepare_for_children();
     snapshot.is_taken = false;
 }
 

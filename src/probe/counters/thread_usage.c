@@ -12,14 +12,20 @@
         for (uint64_t left_ = (counters)->masks[first_ / MASK_BITS].usage;                                   \
              left_ && ((slot) = first_ + (uint32_t)__builtin_ctzll(left_), true); left_ &= left_ - 1)
 
+static bool has_proc;
+
+void thread_usage_survey(void)
+{
+    static uint64_t tried_in_namespace = UINT64_MAX;
+    /* Other threads read /proc on this one's behalf, so it must be that of this pid namespace. */
+    if (tried_in_namespace != recorder.pid_namespace)
+        has_proc = usage_has_migrations(recorder.pid);
+    tried_in_namespace = recorder.pid_namespace;
+}
+
 bool thread_usage_has(const struct event *event)
 {
-    static uint32_t tried_in_fork = UINT32_MAX;
-    static bool has_proc;
-    /* Other threads read /proc on this one's behalf, so it must be that of this pid namespace. */
-    if (tried_in_fork != recorder.forks)
-        has_proc = usage_has_migrations(recorder.pid);
-    tried_in_fork = recorder.forks;
+    thread_usage_survey();
     return has_proc && usage_figure(&(struct usage){0}, event, &(uint64_t){0});
 }
 

@@ -8,6 +8,9 @@
 /* Whether it can stand in for perf's counter of `event` on the calling thread. Needs the recorder's lock. */
 bool thread_usage_has(const struct event *event);
 
+/* Finds that out now, for forked children too. */
+void thread_usage_survey(void);
+
 void thread_usage_add_slot(struct counters *counters, const struct event *event, uint32_t index);
 
 /* Takes `usage_at_open`, which is the slots' origin. */

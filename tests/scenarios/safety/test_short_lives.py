@@ -3,9 +3,11 @@ uses. None of that may cost a record."""
 
 import json
 import os
+import resource
 
 import pytest
 from live import running, wait_for
+from situations import ENVIRONMENT, command, limit, unsanitized
 from support import exact_faults
 from surviving import buffers_in_memory, id_of
 
@@ -67,6 +69,18 @@ def test_a_process_that_outgrows_its_batch_loses_and_repeats_nothing(ergon, way,
     report = ergon.profile(script, "time", options=TIME_ONLY if ending else ["--no-stacks"])
     assert late(report.calls) == {"a": 5} | {unit: 2 * count for unit, count in calls.items()}
     assert (report.run["complete"], report.warnings) == (True, [])
+
+
+@unsanitized("needs descriptors of its own")
+@pytest.mark.parametrize("situation", ["unwinding cancel", "surroundings exhausted"])
+def test_a_batchs_member_meets_no_cancellation_point_and_needs_no_free_descriptor(ergon, situation):
+    after_early = ["sh", "-c", f'set -f; "$0" {EARLY} && exec "$@"', ergon.drive, *command(ergon, situation)]
+    options = {"env": ENVIRONMENT, "preexec_fn": limit(resource.RLIMIT_NOFILE, 128)}
+    result = ergon("run", "-q", "-o", "run", "-e", "time", *TIME_ONLY, "--", *after_early, **options)
+    assert result.returncode == 0, result.stderr
+    report = ergon.report()
+    assert (report.calls["many"], report.run["complete"]) == (100_000, True), report.warnings
+    assert list(ergon.directory.glob("run/*/batch-*"))
 
 
 def test_a_process_in_a_batch_is_seen_while_it_runs_and_once_it_has_left(ergon):
