@@ -41,9 +41,7 @@ void *pool_take(struct pool *pool)
     void *item = pool->spares;
     if (item)
         memcpy(&pool->spares, item, sizeof pool->spares);
-    /* The next was last in another core's cache. */
-    for (size_t at = 0; pool->spares && at < pool->item_size; at += CACHE_LINE_SIZE)
-        __builtin_prefetch((char *)pool->spares + at, 1);
+    pool_prefetch(pool->spares, pool->item_size);
     devices_unlock();
     return item;
 }

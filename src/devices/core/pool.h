@@ -24,6 +24,13 @@ void *pool_take(struct pool *pool);
 /* It takes no lock. */
 void pool_give(struct pool *pool, void *item);
 
+/* For an item that another core had last, some time before it is written to. It accepts NULL. */
+static inline void pool_prefetch(const void *item, size_t size)
+{
+    for (size_t at = 0; item && at < size; at += CACHE_LINE_SIZE)
+        __builtin_prefetch((const char *)item + at, 1);
+}
+
 /* Visits every item, taken or not, without the lock. */
 void pool_visit(struct pool *pool, void (*visit)(void *item));
 

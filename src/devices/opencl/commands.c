@@ -76,6 +76,7 @@ static void end_command(struct opencl_command *command, cl_event event, cl_int s
 {
     if (!atomic_compare_exchange_strong(&command->awaited, &(cl_event){event}, NULL))
         return;
+    pool_prefetch(command->launch, offsetof(struct launch, dispatch.counts));
     /* The next kernel must not start counting while this thread still records. */
     bool is_counted = command->queue->device->is_counted;
     if (is_counted) {
