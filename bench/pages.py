@@ -17,9 +17,8 @@ def export(bench: Bench, measure: str, run: str, spans: int) -> Result:
     if f'"spans":{spans},' not in page.read_text(encoding="utf-8"):
         raise RuntimeError("the page does not hold every span")
     size = page.stat().st_size / 2**20
-    return Result(
-        f"HTML, {measure}", f"{size:.2f} MiB, in {seconds:.2f} s and {mib:.0f} MiB", "under 5 MiB", size < 5
-    )
+    value = f"{size:.2f} MiB, in {seconds:.2f} s and {mib:.0f} MiB"
+    return Result(f"HTML, {measure}", value, "under 5 MiB, in under 300 MiB", size < 5 and mib < 300)
 
 
 def html(bench: Bench) -> Iterator[Result]:

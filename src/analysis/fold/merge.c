@@ -89,6 +89,7 @@ static uint64_t slow_span_key(const struct sums *sums, const struct slow_span *s
 
 void fold_add_slowest(struct process *process, const struct sums *from, bool by_phase)
 {
+    sums_inflate(process->sums);
     struct fold *fold = fold_open(process, process->sums, by_phase);
     AUTO_FREE uint32_t *nodes = map_nodes(fold, from, &(struct map){0});
     struct map known = {0};

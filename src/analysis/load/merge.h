@@ -45,7 +45,7 @@ const char *merge_phase(struct process_merge *merge, uint32_t id);
 /* Do this for all of a host's processes before any sums: a pause in one bears on the others. */
 void merge_meta(struct process_merge *merge);
 
-/* It uses up the nodes of the process's sums. */
+/* It uses up the tree of the process's sums. */
 void merge_sums(struct process_merge *merge);
 void merge_ledger(const struct host_merge *on);
 void merge_samples(const struct host_merge *on);

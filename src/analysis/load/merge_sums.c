@@ -218,6 +218,7 @@ static void add_slowest(const struct sums_merge *merge)
 void merge_sums(struct process_merge *merge)
 {
     struct sums *sums = merge->process->sums;
+    sums_inflate(sums);
     struct profile *profile = merge->on->profile;
     struct sums_merge state = {
         .of = merge,
@@ -251,6 +252,9 @@ void merge_sums(struct process_merge *merge)
     profile->has_untimed |= sums->has_untimed;
     profile->facts.spans += sums->spans;
     profile->facts.own_ns += sums->own_ns;
+    tree_free(&sums->tree);
+    free(sums->slowest.spans.items);
+    sums->slowest = (struct slowest){0};
     free(state.nodes);
     free(state.columns);
     map_free(&state.devices);

@@ -2,6 +2,8 @@
  * `adding` is the table itself if what it lacks is to be added, and otherwise NULL. */
 #include "analysis/query/result.h"
 
+#include <stdlib.h>
+
 #define NOT_FOUND UINT32_MAX
 
 static uint32_t match_group(const struct result *result, struct result *adding, const struct result *from,
@@ -44,21 +46,38 @@ static uint32_t match_step(const struct result *result, struct result *adding, u
     return step;
 }
 
+/* Forgets the matches with any other table, and all of them if a path that was not found may be there now. */
+static uint32_t *matches_with(const struct result *result, bool is_adding, const struct result *from)
+{
+    struct step_matches *matches = result->step_matches;
+    if (matches->table_id != from->id || (is_adding && matches->has_misses)) {
+        free(matches->steps.items);
+        *matches = (struct step_matches){.table_id = from->id};
+    }
+    return VECTOR_RESERVE(&matches->steps, from->steps.count);
+}
+
 static uint32_t match_path(const struct result *result, struct result *adding, const struct result *from,
                            uint32_t last)
 {
+    if (adding && !result->step_matches)
+        adding->step_matches = heap_zeroed(1, sizeof *adding->step_matches);
     if (adding && !result->steps.count)
         VECTOR_PUSH(&adding->steps)->unit = "";
     const struct path_step *steps = from->steps.items;
-    if (!last || !result_is_by_path(result))
+    if (!last || !result->step_matches || !result_is_by_path(result))
         return last ? match_step(result, adding, 0, &steps[last]) : 0;
-    uint32_t depth = steps[last].depth;
-    AUTO_FREE uint32_t *path = heap_zeroed(depth, sizeof *path);
-    for (uint32_t step = last; step; step = steps[step].caller)
-        path[steps[step].depth - 1] = step;
-    uint32_t step = 0;
-    for (uint32_t i = 0; i < depth && step != NOT_FOUND; i++)
-        step = match_step(result, adding, step, &steps[path[i]]);
+    uint32_t *matches = matches_with(result, adding, from);
+    VECTOR(uint32_t) unmatched = {0};
+    for (; last && !matches[last]; last = steps[last].caller)
+        *VECTOR_PUSH(&unmatched) = last;
+    uint32_t step = matches[last];
+    while (unmatched.count--) {
+        uint32_t next = unmatched.items[unmatched.count];
+        step = matches[next] = step == NOT_FOUND ? step : match_step(result, adding, step, &steps[next]);
+    }
+    free(unmatched.items);
+    result->step_matches->has_misses |= step == NOT_FOUND;
     return step;
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/query/result.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 const struct percentile percentiles[PERCENTILE_COUNT] = {{"p50", 50}, {"p90", 90}, {"p99", 99}};
@@ -78,6 +79,8 @@ void result_each_part(const struct result *result, part_visitor *visit, void *co
 
 struct result_group *result_add_group(struct result *result, const char *heading)
 {
+    static atomic_uint_fast64_t last_id;
+    result->id = result->id ? result->id : ++last_id;
     struct result_group *group = VECTOR_PUSH(&result->groups);
     *group = (struct result_group){.heading = heading, .all = NO_ROW, .outside = NO_ROW, .idle = NO_ROW};
     return group;
@@ -112,5 +115,7 @@ void result_free(struct result *result)
     string_set_free(&result->group_index);
     map_free(&result->step_index);
     map_free(&result->row_index);
+    free(result->step_matches ? result->step_matches->steps.items : NULL);
+    free(result->step_matches);
     *result = (struct result){0};
 }

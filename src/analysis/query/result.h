@@ -159,6 +159,12 @@ struct result {
     struct string_set group_index;
     struct map step_index;
     struct map row_index;
+    struct step_matches {
+        uint64_t table_id;      /* of the table that was last matched with this one */
+        VECTOR(uint32_t) steps; /* by that table's: this one's, or 0 if it was not looked for */
+        bool has_misses;
+    } * step_matches;
+    uint64_t id; /* no other table that has rows has had it */
 };
 
 void result_free(struct result *result);

@@ -16,6 +16,10 @@
 #define SMALL_PROCESS_BYTES 4096
 #define SHARED_ITEM_BYTES (64 << 10)
 
+/* Once a summary's processes have so many nodes, the sums of those that follow stay encoded until they are
+ * used. */
+#define INFLATED_NODES 32768
+
 static void code_cursor(struct codec *codec, struct lane_cursor *cursor)
 {
     CODE(codec, cursor->segment);
@@ -159,6 +163,11 @@ static bool read_processes(struct summary *summary, enum block_kind kind, struct
             process_summary_free(&summary->processes.items[--summary->processes.count]);
             return false;
         }
+        if (process->retired && summary->nodes_read > INFLATED_NODES) {
+            sums_deflate(&process->by_thread);
+            sums_deflate(&process->by_phase);
+        }
+        summary->nodes_read += process->by_thread.tree.nodes.count + process->by_phase.tree.nodes.count;
     }
     return true;
 }
@@ -240,6 +249,8 @@ static void add_process(byte_string *item, struct process_summary *process)
 {
     byte_string coded = {0};
     byte_string section = {0};
+    sums_inflate(&process->by_thread);
+    sums_inflate(&process->by_phase);
     for (enum section tag = SECTION_PROGRESS; tag < SECTION_END; tag++) {
         section.count = 0;
         code_section(&(struct codec){.out = &section}, process, tag);

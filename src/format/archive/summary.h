@@ -67,13 +67,14 @@ struct summary {
 
     /* Not stored. */
     struct string_set damage;
+    size_t nodes_read;
     bool is_damaged;
     bool lacks_ledger;
     uint64_t touched_wall_ns; /* an archiver touches the file every few seconds */
 };
 
 /* List the host first. Until there is a volume, a missing file gives an empty summary. Returns NULL, or a
- * message for free() if it is damaged. */
+ * message for free() if it is damaged. The sums of retired processes may be deflated. */
 char *summary_read(struct summary *summary, const struct run_host *host);
 
 /* Codes a retired process once and for all, and frees the rest of it. For the archiver. */

@@ -182,6 +182,42 @@ void sums_copy(struct sums *to, struct sums *from)
     free(coded.items);
 }
 
+void sums_deflate(struct sums *sums)
+{
+    if (sums->tree.nodes.count <= 2 * sums->roots.count || sums->open_threads.count)
+        return;
+    byte_string coded = {0};
+    code_whole(&(struct codec){.out = &coded}, sums);
+    bytes_add(&sums->encoded, coded.items, coded.count);
+    free(coded.items);
+
+    size_t size = sums->tree.column_count * sizeof(struct tally);
+    struct tree roots = {sums->tree.column_count, .root_count = sums->tree.root_count};
+    VECTOR_RESERVE(&roots.nodes, roots.nodes.count = sums->roots.count + 1);
+    packed_grow(&roots.tallies, roots.nodes.count, size);
+    VECTOR_EACH(root, &sums->roots) {
+        uint32_t index = (uint32_t)(root - sums->roots.items);
+        memcpy(tree_tallies(&roots, index + 1), tree_tallies(&sums->tree, root->node), size);
+        roots.nodes.items[root->node = index + 1].root = index;
+    }
+    tree_free(&sums->tree);
+    sums->tree = roots;
+    free(sums->slowest.spans.items);
+    sums->slowest = (struct slowest){.limit = sums->slowest.limit};
+}
+
+void sums_inflate(struct sums *sums)
+{
+    if (!sums->encoded.count)
+        return;
+    struct sums deflated = *sums;
+    *sums = (struct sums){0};
+    code_whole(&(struct codec){.in = bytes_reader(&deflated.encoded)}, sums);
+    sums->slowest.limit = deflated.slowest.limit;
+    slowest_trim(&sums->slowest, &sums->tree);
+    sums_free(&deflated);
+}
+
 void span_parts_free(struct span_parts *parts)
 {
     VECTOR_EACH(part, &parts->parts)
@@ -226,6 +262,7 @@ void sums_free(struct sums *sums)
 {
     sums_free_tree(sums);
     free(sums->columns.items);
+    free(sums->encoded.items);
     VECTOR_EACH(thread, &sums->open_threads)
         open_thread_free(thread);
     free(sums->open_threads.items);

@@ -154,6 +154,7 @@ struct sums {
     uint64_t draws;
     bool has_untimed; /* dispatches, as an import can make */
     bool has_merged_threads;
+    byte_string encoded;      /* not stored: see sums_deflate() */
     size_t nodes_after_merge; /* not stored: when ended threads were last looked for */
 };
 
@@ -170,6 +171,13 @@ void code_sums_slowest(struct codec *codec, struct sums *sums);
 
 /* Replaces `to`. */
 void sums_copy(struct sums *to, struct sums *from);
+
+/* For sums that have just been read: keeps them encoded, and of the tree only the roots, until
+ * sums_inflate(). */
+void sums_deflate(struct sums *sums);
+
+/* Does nothing to sums that are not deflated. The limit of the slowest spans stays. */
+void sums_inflate(struct sums *sums);
 
 /* Frees only the tree, its roots and its slowest spans. */
 void sums_free_tree(struct sums *sums);

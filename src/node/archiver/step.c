@@ -134,6 +134,13 @@ static int store_lane(struct step *step, struct process *process, const struct r
     return 0;
 }
 
+/* The ledger needs to know when each later pass began. */
+static void seal_if_retired(struct process *process)
+{
+    if (process->summary->retired && !(process->leads && process->schedule.pass))
+        summary_seal(process->summary);
+}
+
 static int retire(struct step *step, struct process *process)
 {
     struct archive *archive = step->archive;
@@ -141,7 +148,9 @@ static int retire(struct step *step, struct process *process)
     string_set_add_all(&summary->damage, &process->damage);
     step->changed = summary->retired = true;
     struct volume *volume = cap_open_volume(&archive->host.summary, step->share_bytes, summary->meta.count);
-    return detail_append_retired(archive->files.directory, volume, process->files, summary);
+    int error = detail_append_retired(archive->files.directory, volume, process->files, summary);
+    seal_if_retired(process);
+    return error;
 }
 
 static int archive_process(struct step *step, struct process *process)
@@ -187,10 +196,8 @@ static int commit(struct step *step)
 {
     struct archive *archive = step->archive;
     struct summary *summary = &archive->host.summary;
-    /* The ledger needs to know when each later pass began. */
     VECTOR_EACH(process, &archive->host.processes)
-        if (process->summary->retired && !(process->leads && process->schedule.pass))
-            summary_seal(process->summary);
+        seal_if_retired(process);
     string_set_add_all(&summary->warnings, &archive->warnings);
     summary->is_open = !step->is_final || step->result == STEP_MORE;
 
