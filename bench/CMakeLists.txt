@@ -25,6 +25,9 @@ target_link_libraries(with_units PRIVATE ergon::ergon)
 add_executable(with_paths with_paths.c)
 target_link_libraries(with_paths PRIVATE ergon::ergon)
 
+add_executable(with_many with_many.c)
+target_link_libraries(with_many PRIVATE ergon::ergon Threads::Threads)
+
 add_executable(with_shapes with_shapes.c)
 target_include_directories(with_shapes PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(with_shapes PRIVATE ergon::ergon Threads::Threads)

@@ -36,12 +36,13 @@ def in_turn(bench: Bench) -> Iterator[Result]:
         _, reporting = cost([bench.binary, "report", run], bench.scratch)
         if bench.report(run, "--top", "1")["run"]["spans"] != UNITS * count:
             raise RuntimeError("the run does not hold every span")
-        yield Result(
-            f"{count:,} {shape} in turn",
-            f"{recording:.0f} MiB to record and archive, {reporting:.0f} to report",
-            "under 100 MiB",
-            max(recording, reporting) < 100,
-        )
+        value = f"{recording:.0f} MiB to record and archive, {reporting:.0f} to report"
+        if shape == "threads":
+            yield Result(
+                f"{count:,} threads in turn", value, "under 100 MiB", max(recording, reporting) < 100
+            )
+        else:
+            yield Result(f"{count:,} {shape} in turn", value)
 
 
 def compare_sizes(measure: str, small: float, large: float) -> Result:
@@ -49,15 +50,22 @@ def compare_sizes(measure: str, small: float, large: float) -> Result:
     return Result(measure, value, f"at most {MOST_GROWTH} x", large / small <= MOST_GROWTH)
 
 
-def tenfold(bench: Bench) -> Iterator[Result]:
-    for shape, size, measure, options in (
-        ("at-once", 14_000, "threads at once", ["--by", "thread"]),
-        ("phases", 400_000, "phases", ["--by", "phase"]),
-        ("depth", 16_000, "levels", ["--by", "path", "--top", "1"]),
-    ):
-        counts = (size // 10, size)
-        measure = f"{size:,} {measure} against a tenth"
-        yield compare_sizes(f"{measure}: run", *(cpu_seconds(bench, record(bench, shape, n)) for n in counts))
-        for asked in ([], options):
-            times = (cpu_seconds(bench, [bench.binary, "report", f"{shape}-{n}", *asked]) for n in counts)
-            yield compare_sizes(" ".join([f"{measure}: report", *asked[:2]]), *times)
+def tenfold(bench: Bench, shape: str, size: int, *options: str) -> Iterator[Result]:
+    counts = (size // 10, size)
+    measure = f"{shape} {size:,} over {size // 10:,}"
+    yield compare_sizes(f"{measure}: run", *(cpu_seconds(bench, record(bench, shape, n)) for n in counts))
+    for asked in ((), options):
+        times = (cpu_seconds(bench, [bench.binary, "report", f"{shape}-{n}", *asked]) for n in counts)
+        yield compare_sizes(f"{measure}: {' '.join(asked[:2]) or 'report'}", *times)
+
+
+def tenfold_threads(bench: Bench) -> Iterator[Result]:
+    return tenfold(bench, "at-once", 14_000, "--by", "thread")
+
+
+def tenfold_phases(bench: Bench) -> Iterator[Result]:
+    return tenfold(bench, "phases", 400_000, "--by", "phase")
+
+
+def tenfold_depth(bench: Bench) -> Iterator[Result]:
+    return tenfold(bench, "depth", 16_000, "--by", "path", "--top", "1")

@@ -12,6 +12,7 @@ from pathlib import Path
 import cuda_launches
 import exports
 import groups
+import growth
 import interchange
 import jobs
 import pages
@@ -76,6 +77,10 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     scale.fold,
     scale.cores,
     scale.billion,
+    growth.in_turn,
+    growth.tenfold_threads,
+    growth.tenfold_phases,
+    growth.tenfold_depth,
     reports.large_job,
     exports.timelines,
     pages.html,

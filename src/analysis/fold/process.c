@@ -203,12 +203,15 @@ uint32_t process_walk_path(const struct process *process, uint32_t path, uint32_
 struct lane_progress *process_progress(struct process *process, const struct run_lane *lane)
 {
     struct process_summary *summary = process->summary;
-    /* Lanes are numbered from 0, so it is mostly at its number. */
-    if (lane->number < summary->lanes.count && summary->lanes.items[lane->number].number == lane->number)
-        return &summary->lanes.items[lane->number];
-    VECTOR_EACH(progress, &summary->lanes)
-        if (progress->number == lane->number)
-            return progress;
+    /* Those that were read from the summary are indexed here too. */
+    for (; summary->lanes_indexed < summary->lanes.count; summary->lanes_indexed++) {
+        uint32_t number = summary->lanes.items[summary->lanes_indexed].number;
+        if (!map_get(&summary->lane_index, number))
+            map_put(&summary->lane_index, number, summary->lanes_indexed + 1);
+    }
+    uint32_t place = map_get(&summary->lane_index, lane->number);
+    if (place)
+        return &summary->lanes.items[place - 1];
     struct lane_progress *progress = VECTOR_PUSH(&summary->lanes);
     progress->number = lane->number;
     return progress;

@@ -129,6 +129,7 @@ static void process_summary_free(struct process_summary *process)
     free(process->sealed.items);
     free(process->meta.items);
     free(process->lanes.items);
+    map_free(&process->lane_index);
     string_set_free(&process->damage);
     sums_free(&process->by_thread);
     sums_free(&process->by_phase);

@@ -33,6 +33,8 @@ struct process_summary {
     struct state_change sampled_pause; /* likewise, of those that its meta file does not list */
 
     /* Not stored. */
+    struct map lane_index; /* by number: the index plus 1 */
+    uint32_t lanes_indexed;
     uint64_t ended_by_ns; /* when the join of samples first found that it had; or 0 */
     enum seal {
         SEAL_NONE,
