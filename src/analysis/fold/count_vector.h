@@ -24,7 +24,8 @@ typedef uint64_t count_vector __attribute__((vector_size(8 * VECTOR_COUNTS), ali
 
 #define VECTORS_FOR(counts) (((counts) + VECTOR_COUNTS - 1) / VECTOR_COUNTS)
 
-/* One count of an array of vectors. */
+/* One count of an array of vectors, or of structures with a vector as their `.field`. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define COUNT_AT(vectors, field, index) ((vectors)[(index) / VECTOR_COUNTS] field[(index) % VECTOR_COUNTS])
 
 /* A comparison of vectors gives all ones where it holds, and 0 elsewhere. */
