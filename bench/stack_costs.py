@@ -100,7 +100,7 @@ def stacks_many_cpus(bench: Bench) -> Iterator[Result]:
         return
     fake: Command = ["env", f"FAKE_CPUS={FAKE_CPUS}", f"LD_PRELOAD={bench.build / 'bench/libmany_cpus.so'}"]
     program: Command = ["env", "-u", "LD_PRELOAD", "taskset", "-c", "0", *SHELL_LOOP]
-    options = [["--no-stacks"], [], ["--stacks=100"]]
+    options: list[list[str]] = [["--no-stacks"], [], ["--stacks=100"]]
     plain, ours, kept = compare(bench, {str(o): ([*fake, *under(bench, *o)], program) for o in options}, 3)
     yield slowdown(f"short processes as on {FAKE_CPUS} CPUs", ours, plain, 1.15)
     yield slowdown("the same with --stacks=100", kept, plain)

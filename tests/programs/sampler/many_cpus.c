@@ -14,14 +14,16 @@ static long (*real_syscall)(long, ...);
 
 EXPORT long sysconf(int name)
 {
-    real_sysconf = real_sysconf ?: dlsym(RTLD_NEXT, "sysconf");
+    if (!real_sysconf)
+        real_sysconf = dlsym(RTLD_NEXT, "sysconf");
     const char *count = name == _SC_NPROCESSORS_CONF ? getenv("FAKE_CPUS") : NULL;
     return count ? strtol(count, NULL, 10) : real_sysconf(name);
 }
 
 EXPORT long syscall(long number, ...)
 {
-    real_syscall = real_syscall ?: dlsym(RTLD_NEXT, "syscall");
+    if (!real_syscall)
+        real_syscall = dlsym(RTLD_NEXT, "syscall");
     long values[6];
     va_list list;
     va_start(list, number);
