@@ -19,6 +19,9 @@ target_link_libraries(with_switches PRIVATE Threads::Threads)
 add_executable(with_rotation with_rotation.c)
 target_link_libraries(with_rotation PRIVATE ergon::ergon)
 
+add_executable(with_starts with_starts.c)
+target_link_libraries(with_starts PRIVATE ergon::ergon Threads::Threads)
+
 add_executable(with_units with_units.c)
 target_link_libraries(with_units PRIVATE ergon::ergon)
 

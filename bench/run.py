@@ -21,6 +21,7 @@ import sampler
 import scale
 import spans
 import stack_costs
+import starts
 import totals
 from measure import Bench, Result
 from workers import Unavailable
@@ -51,6 +52,11 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     hooks.startup,
     totals.whole_command,
     totals.phases,
+    starts.short_processes,
+    starts.forks,
+    starts.short_threads,
+    starts.fork_after_names,
+    starts.threads_at_once,
     jobs.node_process,
     jobs.rendezvous,
     interchange.import_and_export,

@@ -71,6 +71,11 @@ static void use_arena(struct intern_table *table, char *arena, size_t size)
     table->arena_left = size;
 }
 
+static size_t index_size(size_t capacity)
+{
+    return sizeof(struct intern_index) + (capacity + capacity / 2) * sizeof(struct intern_entry *);
+}
+
 /* The old index stays, because a reader may still be in it. Together they are smaller than the new one. */
 static bool make_room(struct intern_table *table, uint32_t count)
 {
@@ -78,7 +83,7 @@ static bool make_room(struct intern_table *table, uint32_t count)
     if (old && 2 * (size_t)count <= old->mask)
         return true;
     size_t capacity = old ? 2 * (old->mask + 1) : FIRST_CAPACITY;
-    size_t size = sizeof *old + (capacity + capacity / 2) * sizeof old->entries[0];
+    size_t size = index_size(capacity);
     struct intern_index *index = pages_allocate(size);
     if (!index)
         return false;
@@ -89,6 +94,9 @@ static bool make_room(struct intern_table *table, uint32_t count)
     for (struct intern_entry *entry = table->first; entry; entry = entry->next)
         publish(index, entry);
     atomic_store_explicit(&table->index, index, memory_order_release);
+    /* A fork need not copy it, unless it is the first, which has entries. */
+    if (capacity / 2 > FIRST_CAPACITY)
+        pages_wipe_on_fork(old, index_size(capacity / 2), true);
     return true;
 }
 

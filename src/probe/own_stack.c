@@ -69,7 +69,10 @@ void stack_warm(void)
     if (syscall(SYS_sigaltstack, NULL, &for_signals) != 0 || is_within(&for_signals, here))
         return;
     uintptr_t start = (here - WARM_SIZE) & -(uintptr_t)getpagesize();
-    if (madvise((void *)start, here - start, POPULATE_WRITE) != 0 && are_on_threads_stack(start, here))
+    /* At the top of a new thread's stack, a few probes cost less than madvise(). */
+    bool is_shallow = (uintptr_t)pthread_self() - here < WARM_SIZE;
+    if ((is_shallow || madvise((void *)start, here - start, POPULATE_WRITE) != 0) &&
+        are_on_threads_stack(start, here))
         touch_below();
 }
 
