@@ -110,9 +110,11 @@ size_t text_escape(char *out, size_t size, const char *text, enum text_medium me
 
 bool text_is_plain(const char *text, char special)
 {
-    while (*text >= ' ' && *text <= '~' && *text != '"' && *text != special)
-        text++;
-    return !*text;
+    const char *at = text;
+    for (; is_printable(*at) && *at != '"' && *at != special; at++)
+        if (UNLIKELY(at - text == CHUNK_SIZE))
+            return !at[text_printable_length(at, SIZE_MAX)] && !strchr(at, '"') && !strchr(at, special);
+    return !*at;
 }
 
 bool text_copy(char *out, size_t size, const char *text)

@@ -27,7 +27,7 @@ char *csv_cell(const char *text, bool always_quoted)
 static void write_text(FILE *stream, const char *text)
 {
     if (text_is_plain(text, ',') && (isalnum((unsigned char)text[0]) || text[0] == '[')) {
-        put_short(stream, text);
+        put_name(stream, text);
         return;
     }
     AUTO_FREE char *cell = csv_cell(text, false);

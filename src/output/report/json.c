@@ -23,7 +23,7 @@ static void write_field(FILE *stream, const struct field *field)
         put_short(stream, "null");
     } else if (text_is_plain(field->text, '\\')) {
         putc_unlocked('"', stream);
-        put_short(stream, field->text);
+        put_name(stream, field->text);
         putc_unlocked('"', stream);
     } else {
         json_write_value(stream, "", text_value(field->text));

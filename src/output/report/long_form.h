@@ -29,6 +29,15 @@ static inline void put_short(FILE *stream, const char *text)
         putc_unlocked(*text++, stream);
 }
 
+/* For a name, which is mostly short. */
+static inline void put_name(FILE *stream, const char *text)
+{
+    for (int left = 64; *text && left; left--)
+        putc_unlocked(*text++, stream);
+    if (*text)
+        fputs(text, stream);
+}
+
 /* Gives the fields that every record starts with: a key for each dimension, and the unit. Returns how many.
  */
 size_t long_form_keys(struct field *fields, const struct grouping *by, const struct result_group *group,

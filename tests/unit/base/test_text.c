@@ -33,6 +33,9 @@ TEST(a_control_is_found_anywhere_in_a_long_text)
         assert_int_equal(text_printable_length(text, at), at);
         text[at] = "\0\x1f\x7f\x80"[at % 4];
         assert_int_equal(text_printable_length(text, SIZE_MAX), at);
+        assert_int_equal(text_is_plain(text, ','), !text[at]);
+        text[at] = "\","[at % 2];
+        assert_false(text_is_plain(text, ','));
     }
 }
 
