@@ -50,11 +50,13 @@ static uint32_t match_step(const struct result *result, struct result *adding, u
 static uint32_t *matches_with(const struct result *result, bool is_adding, const struct result *from)
 {
     struct step_matches *matches = result->step_matches;
+    uint32_t *steps = VECTOR_RESERVE(&matches->steps, from->steps.count);
     if (matches->table_id != from->id || (is_adding && matches->has_misses)) {
-        free(matches->steps.items);
-        *matches = (struct step_matches){.table_id = from->id};
+        memset(steps, 0, matches->steps.capacity * sizeof *steps);
+        matches->table_id = from->id;
+        matches->has_misses = false;
     }
-    return VECTOR_RESERVE(&matches->steps, from->steps.count);
+    return steps;
 }
 
 static uint32_t match_path(const struct result *result, struct result *adding, const struct result *from,

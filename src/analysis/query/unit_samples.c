@@ -18,7 +18,7 @@ uint32_t *unit_samples_keys(const struct profile *profile, bool by_path)
 static struct map index_rows(const struct result *result, const uint32_t *keys)
 {
     struct map index = {0};
-    for (enum row_state state = SPANS_ENDED; state <= SPANS_PARTIAL; state++) {
+    for (int state = SPANS_ENDED; state <= SPANS_PARTIAL; state++) {
         VECTOR_EACH(row, &result->rows) {
             uint64_t key = (uint64_t)row->group << 32 | keys[row->step];
             if (row->kind == ROW_UNIT && row->state == state && !map_get(&index, key))
