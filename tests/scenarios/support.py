@@ -13,7 +13,7 @@ import warning_codes
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ERGON_BUILD", SOURCE / "build")).resolve()
-# Steps with so many boundaries that their thread opens perf events.
+# Steps with so many boundaries that their thread opens a perf event.
 BUSY = "repeat:3000 [ b:busy getppid:8 e:busy ]"
 SANITIZED = "ERGON_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
 

@@ -259,6 +259,10 @@ WARNING(THREAD_NOT_RECORDED, "a thread was not recorded: there was no memory for
 WARNING(THREAD_COUNTERS_FAILED,
         "a thread could not open all of its counters ({error:%s}): faults, switches and CPU time came from "
         "getrusage and its CPU clock, and its other events are not measured%s");
+WARNING(
+    FAULTS_UNPLACED,
+    "system calls in a busy thread of {program:%s} mapped pages that ergon noticed only later, so those page "
+    "faults are in [outside] and not in their units; count page-faults:u to leave out all such faults");
 WARNING(COUNTERS_CLOSED, "the program closed ergon's counters; they were opened again, and the spans that "
                          "were open at the time are not measured");
 WARNING(TOTAL_TOO_DEAR, "{event:%s} was not counted over the whole command, because that would slow each "
@@ -592,7 +596,7 @@ CAUSE(PROCESS_ENDED, "process {pid:%d} has ended", "give the pid of one that run
 CAUSE(CPU_OFFLINE, "CPU {cpu:%d} is offline", "choose one that 'lscpu' shows online");
 CAUSE(NO_DEBUG_REGISTER, "no debug register is left for it", "stop the debugger or profiler that holds them");
 CAUSE(NO_COUNTER_LEFT, "no hardware counter is left for it, even alone", "stop other profilers%s");
-WARNING(USER_MODE_ONLY, "counts user mode only, because %s");
+WARNING(USER_MODE_ONLY, "%s user mode only, because %s");
 CAUSE(PMU_IS_SYSTEM_WIDE, "its PMU counts for a whole CPU or package, never for a thread",
       "use 'perf stat -a' for it");
 WARNING(COUNTED_WITH_GETRUSAGE, "counted with getrusage%s, because %s");

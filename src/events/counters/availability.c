@@ -109,7 +109,9 @@ static int retry_in_user_mode(struct event *event, const struct core_pmus *cores
     if (!error && event->class != EVENT_CLOCK) {
         char cause[EVENT_NOTE_SIZE];
         cause_kernel_mode_refused(cause);
-        event_add_note(event, WARN_USER_MODE_ONLY, cause);
+        /* A thread takes such an event from getrusage() if it can, and that has both modes. */
+        event_add_note(event, WARN_USER_MODE_ONLY, event_can_use_usage(event) ? "may count" : "counts",
+                       cause);
     }
     return error;
 }

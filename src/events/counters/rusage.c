@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -73,27 +74,23 @@ void usage_read_clocks(struct usage *usage, unsigned wanted)
 
 static const char *sched_path(char path[SCHED_PATH_SIZE], pid_t tid)
 {
-    if (!tid)
-        return "/proc/thread-self/sched";
     snprintf(path, SCHED_PATH_SIZE, "/proc/self/task/%d/sched", (int)tid);
     return path;
 }
 
-static bool read_migrations(struct usage *usage, const char *path)
+int usage_open_sched(pid_t tid)
+{
+    return file_open(sched_path((char[SCHED_PATH_SIZE]){0}, tid), O_RDONLY, 0);
+}
+
+bool usage_read_migrations(struct usage *usage, int fd)
 {
     char text[SCHED_HEAD_SIZE] = "";
-    int fd = file_open(path, O_RDONLY, 0);
     const char *row =
-        fd >= 0 && file_read(fd, text, sizeof text - 1) > 0 ? strstr(text, "\nse.nr_migrations") : NULL;
-    file_close(fd);
+        syscall(SYS_pread64, fd, text, sizeof text - 1, 0L) > 0 ? strstr(text, "\nse.nr_migrations") : NULL;
     const char *colon = row ? strchr(row, ':') : NULL;
     usage->migrations = colon ? strtoull(colon + 1, NULL, 10) : 0;
     return colon != NULL;
-}
-
-bool usage_read_migrations(struct usage *usage, pid_t tid)
-{
-    return read_migrations(usage, sched_path((char[SCHED_PATH_SIZE]){0}, tid));
 }
 
 bool usage_has_migrations(pid_t tid)
@@ -176,7 +173,9 @@ bool usage_of_task(struct usage *usage, pid_t pid, pid_t tid)
     else if (file_read_text(text, sizeof text, "/proc/%s/schedstat", task) > 0)
         *cpu_ns = max_u64(*cpu_ns, strtoull(text, NULL, 10));
     snprintf(text, sizeof text, "/proc/%s/sched", task);
-    read_migrations(usage, text);
+    int fd = file_open(text, O_RDONLY, 0);
+    usage_read_migrations(usage, fd);
+    file_close(fd);
     return true;
 }
 

@@ -31,9 +31,12 @@ bool usage_of_this_thread(struct usage *usage, unsigned wanted);
 /* Fills in those of USAGE_CLOCKS that are in `wanted`, for the calling thread. */
 void usage_read_clocks(struct usage *usage, unsigned wanted);
 
-/* Fills in `migrations` from /proc, for a thread of this process, or for the caller if `tid` is 0. It needs
- * little stack. */
-bool usage_read_migrations(struct usage *usage, pid_t tid);
+/* Opens the file in /proc that has the migrations of a thread of this process. Returns as file_open() does.
+ */
+int usage_open_sched(pid_t tid);
+
+/* Fills in `migrations` from it. If `fd` is another file by now, it fails and leaves that as it was. */
+bool usage_read_migrations(struct usage *usage, int fd);
 
 /* Whether that can work. Not every kernel has the file. */
 bool usage_has_migrations(pid_t tid);

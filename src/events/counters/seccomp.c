@@ -49,5 +49,7 @@ void seccomp_trust(uint32_t filters)
 
 bool seccomp_may_kill_perf(void)
 {
-    return count_filters() > seccomp_tried_filters();
+    /* A filter may forbid opening /proc too. */
+    uint32_t tried = seccomp_tried_filters();
+    return tried ? count_filters() > tried : prctl(PR_GET_SECCOMP) > 0;
 }

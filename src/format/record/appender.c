@@ -41,7 +41,7 @@ static int open_for_writing(const char *path, bool create)
     return given >= 0 ? given : fd;
 }
 
-static void hold(struct held_file *file, int fd)
+void held_file_take(struct held_file *file, int fd)
 {
     struct stat status = {0};
     if (fd >= 0)
@@ -58,13 +58,13 @@ int appender_create(struct appender *appender)
         return fd;
     appender->size = appender->recycled = 0;
     /* A held descriptor goes on working after the program changes user or root. */
-    hold(&appender->held, fd);
+    held_file_take(&appender->held, fd);
     return 0;
 }
 
 void held_file_reserve(struct held_file *spare, const char *existing_path)
 {
-    hold(spare, file_open(existing_path, O_PATH, 0));
+    held_file_take(spare, file_open(existing_path, O_PATH, 0));
 }
 
 void held_file_reserve_again(struct held_file *spare, const struct held_file *reserved)

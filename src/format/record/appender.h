@@ -41,6 +41,9 @@ void appender_reserve(const struct appender *appender, size_t size);
 /* Starts writing the newer part of the file to disk, and frees the cache of the older part. */
 void appender_recycle_cache(struct appender *appender);
 
+/* Parks `fd`, which may be a negative errno, and holds it. */
+void held_file_take(struct held_file *file, int fd);
+
 /* Takes up a descriptor's number, which held_file_close() frees for a file that needs it. */
 void held_file_reserve(struct held_file *spare, const char *existing_path);
 

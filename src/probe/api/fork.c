@@ -73,12 +73,13 @@ static void list_descriptors(void)
 {
     snapshot.count = 0;
     for (const struct thread *thread = recorder.threads; thread; thread = thread->next)
-        snapshot.count += 1 + thread->counters.perf_group_count;
+        snapshot.count += 2 + thread->counters.perf_group_count;
     snapshot.descriptors =
         snapshot.count ? pages_reserve(snapshot.count * sizeof *snapshot.descriptors) : NULL;
     struct inherited *next = snapshot.descriptors;
     for (const struct thread *thread = recorder.threads; thread && next; thread = thread->next) {
         copy_segment(&next++->file, &thread->lane.segment.held);
+        next++->file = thread->counters.sched_file;
         for (uint32_t i = 0; i < thread->counters.perf_group_count; i++)
             *next++ = (struct inherited){thread->counters.perf_groups[i].set, {.fd = -1}};
     }

@@ -5,6 +5,7 @@
 #include "events/counters/counter_set.h"
 #include "events/counters/process_counters.h"
 #include "events/counters/rusage.h"
+#include "format/record/appender.h"
 #include "format/record/records.h"
 #include "plan/plan.h"
 #include "probe/arena.h"
@@ -58,17 +59,17 @@ struct counter_watch {
     const volatile uint64_t *head; /* at each page fault, unless faults are being polled */
 };
 
-/* Costs, as source_choice.h weighs them. */
-#define SOURCE_CHANGE_NS 300000
-#define PROC_READ_NS 10000
-
-struct source_choice {
-    bool is_open; /* the thread can have either source */
-    bool uses_perf;
-    int64_t saving_ns;         /* what perf would have saved lately; if negative, what it has cost */
-    _Atomic uint64_t peeks_ns; /* more of that, from other threads */
-    uint64_t switches;         /* these two are as last seen */
+/* See usage_watch.h. */
+struct usage_watch {
+    bool is_possible;
+    bool has_missed;
+    uint8_t doublings;
+    uint64_t saving_ns; /* what it has saved lately, or would have */
+    uint64_t switches;  /* these two are as last weighed */
     uint64_t faults;
+    uint32_t lock; /* these two are from just before the last reading */
+    uint64_t head;
+    uint64_t unplaced_faults;
 };
 
 /* Sets of slots, MASK_BITS at a time. */
@@ -123,7 +124,9 @@ struct counters {
     int cpu;             /* then, or -1 */
     uint64_t idle_moves; /* by which /proc's count of migrations is ahead of that */
     struct usage peeked; /* under the recorder's lock */
-    struct source_choice choice;
+    struct usage_watch usage_watch;
+    struct held_file sched_file; /* opened when first needed */
+    bool has_tried_sched_file;
 
     uint32_t first_custom; /* slot */
     uint32_t custom_count;
@@ -156,10 +159,9 @@ struct counters {
 void counters_lay_out(struct counters *counters, const struct plan *plan, struct arena_layout *layout);
 
 /* Opens the plan's events on the calling thread, with `group` on. If the kernel's own accounting has them
- * all, it opens no perf event, unless `prefers_perf`. One that fails comes from that accounting if it can,
- * and otherwise gets no slot. Returns the negative errno of the first such failure, or 0. */
-int counters_open(struct counters *counters, const struct plan *plan, uint32_t device, uint32_t group,
-                  bool prefers_perf);
+ * all, it opens no perf event. One that fails comes from that accounting if it can, and otherwise gets no
+ * slot. Returns the negative errno of the first such failure, or 0. */
+int counters_open(struct counters *counters, const struct plan *plan, uint32_t device, uint32_t group);
 
 /* Puts another group on the hardware counters and debug registers. Software events count throughout, which
  * keeps their cached counts valid, and the analysis leaves them out. counters_reread() must follow. */
@@ -170,12 +172,18 @@ void counters_close(struct counters *counters);
 enum stretch_length {
     STRETCH_SHORT, /* see short_stretch.h */
     STRETCH_USUAL,
-    STRETCH_LONG, /* a hypervisor may have taken a part of it, with no context switch */
+    /* A hypervisor may have taken a part of it with no context switch, or a system call may have mapped
+     * pages. */
+    STRETCH_LONG,
 };
 
 /* Adds to `pending` what was counted in the stretch since the last call. Returns whether that took a system
  * call, in which case counters_reread() must follow. */
 bool counters_read(struct counters *counters, enum stretch_length length);
+
+/* Before ergon's own work, or at the thread's end: makes sure that no stretch so far has counts that were not
+ * seen. */
+void counters_verify(struct counters *counters);
 
 /* Adds to `pending` what ergon's own work since counters_read() has counted, and returns the tick at which
  * that work ends. With `everything`, no cached count is trusted. */

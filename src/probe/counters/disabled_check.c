@@ -28,6 +28,11 @@ static void record(void *counters)
     disabled_record();
 }
 
+void disabled_note(struct counters *counters)
+{
+    recorder_run_locked(record, counters);
+}
+
 /* Not if it is the thread that ends the process, or a child of vfork(). */
 static bool is_counted_thread(const struct counters *counters)
 {
@@ -57,7 +62,7 @@ void disabled_check_perf_group(struct counters *counters, const struct perf_grou
     if (!counters->were_disabled && !counters->is_switching && !has_target(counters, perf) &&
         is_counted_thread(counters) && counter_set_read(&perf->set, &before) && cpu_clock_advances() &&
         counter_set_read(&perf->set, &after) && after.enabled_ns == before.enabled_ns)
-        recorder_run_locked(record, counters);
+        disabled_note(counters);
 }
 
 /* Of its faults, none is unseen; of its time in the kernel, only a part of each switch. */
@@ -101,7 +106,7 @@ static bool has_missed_switch(const struct counters *counters)
 void disabled_check(struct counters *counters)
 {
     const struct hardware_group *hardware = counters->hardware;
-    if (counters->were_disabled || counters->is_switching || counters->broken)
+    if (counters->were_disabled || counters->is_switching || counters->broken || !counters->perf_group_count)
         return;
     bool missed = !counters->scheduler && !counters->faults && has_missed_switch(counters);
     for (const struct perf_group *perf = counters->perf_groups;
@@ -116,5 +121,5 @@ void disabled_check(struct counters *counters)
         missed |= !rotates && has_missed_time(counters, perf);
     }
     if (missed)
-        recorder_run_locked(record, counters);
+        disabled_note(counters);
 }

@@ -13,6 +13,9 @@ void disabled_check_perf_group(struct counters *counters, const struct perf_grou
  */
 void disabled_check(struct counters *counters);
 
+/* Takes the recorder's lock, and calls disabled_record(). */
+void disabled_note(struct counters *counters);
+
 /* Says in the run that the counts of the process's spans are not to be believed. Needs the recorder's lock.
  */
 void disabled_record(void);

@@ -317,17 +317,31 @@ static bool watch_through(struct counters *counters, const struct counter_set *s
     return true;
 }
 
-static bool watch_through_dummy(struct counters *counters)
+bool counters_watch_alone(struct counters *counters, struct perf_event_attr attributes, size_t pages)
 {
     struct counter_set set = {0};
-    struct event user_only = {.exclude_kernel = true, .exclude_hypervisor = true};
-    struct event_encoding dummy = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
-    counter_set_add(&set, perf_attributes(&user_only, &dummy), 0, -1);
+    counter_set_add(&set, attributes, 0, -1);
     bool watching =
-        counter_set_control(&set, PERF_EVENT_IOC_ENABLE, NULL) && watch_through(counters, &set, 1);
+        counter_set_control(&set, PERF_EVENT_IOC_ENABLE, NULL) && watch_through(counters, &set, pages);
     /* The mapping keeps the event alive. */
     counter_set_close(&set);
     return watching;
+}
+
+static bool watch_through_dummy(struct counters *counters)
+{
+    struct event user_only = {.exclude_kernel = true, .exclude_hypervisor = true};
+    struct event_encoding dummy = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+    return counters_watch_alone(counters, perf_attributes(&user_only, &dummy), 1);
+}
+
+void counters_stop_watching(struct counters *counters)
+{
+    counters->watch = (struct counter_watch){&never_switches, &never_faults};
+    counters->sees_switches = false;
+    if (counters->watch_page)
+        counters_unmap(counters->watch_page, counters->watch_size);
+    counters->watch_page = NULL;
 }
 
 /* Mappings count against the locked-memory limit; without one, everything is read at each boundary. */
@@ -403,18 +417,22 @@ static void add_usage_slots(struct counters *counters, const struct event_list *
             thread_usage_add_slot(counters, &events->events[i], i);
 }
 
-/* Whether some events are perf's to count, and the kernel's own accounting has all of those. */
-static bool has_choice(const struct counters *counters, const struct event_list *events)
+static bool needs_perf(const struct counters *counters, const struct event_list *events)
 {
-    bool has_any = false;
-    for (const struct event *event = events->events; event < events->events + events->count; event++) {
-        if (event->source != EVENT_FROM_PERF || !event_is_counted_on(event, counters->device))
-            continue;
-        if (!thread_usage_has(event))
-            return false;
-        has_any = true;
-    }
-    return has_any;
+    for (const struct event *event = events->events; event < events->events + events->count; event++)
+        if (event->source == EVENT_FROM_PERF && event_is_counted_on(event, counters->device) &&
+            !thread_usage_has(event))
+            return true;
+    return false;
+}
+
+/* Timer ticks move the user and system times, and nothing shows that. */
+static void use_only_usage(struct counters *counters, const struct event_list *events)
+{
+    add_usage_slots(counters, events, true);
+    counters->usage_watch.is_possible =
+        counters->usage_wanted &&
+        !(counters->usage_wanted & (USAGE_BIT(USAGE_USER_TIME) | USAGE_BIT(USAGE_SYSTEM_TIME)));
 }
 
 static int open_thread_counters(struct counters *counters, const struct plan *plan)
@@ -444,47 +462,25 @@ static int open_thread_counters(struct counters *counters, const struct plan *pl
     return opening.error ? opening.error : hardware_error;
 }
 
-static void reset(struct counters *counters, uint32_t device, uint32_t group)
+int counters_open(struct counters *counters, const struct plan *plan, uint32_t device, uint32_t group)
 {
     memset(counters, 0, offsetof(struct counters, perf_groups));
-    counters->watch = (struct counter_watch){&never_switches, &never_faults};
+    counters_stop_watching(counters);
+    counters->sched_file.fd = -1;
     counters->tid = (pid_t)syscall(SYS_gettid);
     counters->enabled_slot = NO_SLOT;
     counters->device = device;
     counters->group = group;
-}
 
-/* Unless all of perf's counters open and can be watched, they would take more system calls than they save. */
-static void open_chosen_source(struct counters *counters, const struct plan *plan, bool prefers_perf)
-{
-    if (prefers_perf && open_thread_counters(counters, plan) == 0 &&
-        (counters->scheduler ? counters->sees_switches : counters->has_ring)) {
-        counters->choice.is_open = counters->choice.uses_perf = true;
-        return;
-    }
-    if (prefers_perf) {
-        counters_close(counters);
-        reset(counters, counters->device, counters->group);
-    }
-    counters->choice.is_open = !prefers_perf;
-    add_usage_slots(counters, &plan->events, true);
-}
-
-int counters_open(struct counters *counters, const struct plan *plan, uint32_t device, uint32_t group,
-                  bool prefers_perf)
-{
-    reset(counters, device, group);
     int error = 0;
     if (plan->process_scope)
         share_process_counters(counters, &plan->events);
-    else if (has_choice(counters, &plan->events))
-        open_chosen_source(counters, plan, prefers_perf);
-    else
+    else if (needs_perf(counters, &plan->events))
         error = open_thread_counters(counters, plan);
+    else
+        use_only_usage(counters, &plan->events);
 
     thread_usage_start(counters, &plan->events);
-    counters->choice.switches = counters->usage.counts[USAGE_SWITCHES];
-    counters->choice.faults = counters->usage.counts[USAGE_FAULTS];
     /* The first reading is the origin. */
     if (counters->perf_group_count || counters->process.is_open) {
         counters_read(counters, STRETCH_LONG);
@@ -517,11 +513,10 @@ void counters_add_earlier(struct counters *counters, const struct usage *earlier
 
 void counters_close(struct counters *counters)
 {
-    if (counters->watch_page)
-        counters_unmap(counters->watch_page, counters->watch_size);
+    counters_stop_watching(counters);
+    held_file_close(&counters->sched_file);
     hardware_unmap(counters);
     while (counters->perf_group_count)
         counter_set_close(&counters->perf_groups[--counters->perf_group_count].set);
-    counters->watch_page = NULL;
     counters->hardware = NULL;
 }

@@ -249,8 +249,11 @@ ALWAYS_INLINE bool read_middle(struct counters *counters, enum reread reread, en
         any = true;
     }
     any |= switched && read_if_any(counters, counters->scheduler);
-    if (switched && counters->usage_wanted) {
-        thread_usage_read(counters, length == STRETCH_LONG || counters->sees_switches);
+    bool is_due = counters->usage_watch.is_possible && (faulted || (polls && length == STRETCH_LONG));
+    if ((switched || is_due) && counters->usage_wanted) {
+        thread_usage_read(counters, reread != REREAD_UNKNOWN ? USAGE_AFTER_OWN_WORK
+                                    : length == STRETCH_LONG ? USAGE_AFTER_LONG_STRETCH
+                                                             : USAGE_AFTER_STRETCH);
         any = true;
     }
     if (counters->user_mode && counters->hardware)
@@ -265,6 +268,12 @@ bool counters_read(struct counters *counters, enum stretch_length length)
     counters->edges_stale = has_tracepoints | read_other_perf_groups(counters);
     counters->edges_stale |= read_middle(counters, counters->remote ? REREAD_ALL : REREAD_UNKNOWN, length);
     return by_kernel || counters->edges_stale;
+}
+
+void counters_verify(struct counters *counters)
+{
+    if (counters->usage_watch.is_possible && counters->sees_switches)
+        thread_usage_read(counters, USAGE_TO_VERIFY);
 }
 
 uint64_t counters_reread(struct counters *counters, bool everything, bool ticks_from_counter)

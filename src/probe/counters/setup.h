@@ -19,6 +19,11 @@ int perf_group_add_member(struct perf_group *perf, const struct event *event,
 perf_page *counters_map(int fd, size_t pages);
 void counters_unmap(const volatile void *page, size_t size);
 
+/* Opens an event only for the words in its first `pages` pages. These two need the recorder's lock as well.
+ */
+bool counters_watch_alone(struct counters *counters, struct perf_event_attr attributes, size_t pages);
+void counters_stop_watching(struct counters *counters);
+
 /* Opens every group's hardware events, and starts the current group's. Returns 0 or a negative errno. */
 int hardware_open(struct counters *counters, const struct plan *plan);
 

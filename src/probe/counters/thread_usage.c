@@ -4,7 +4,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "events/counters/seccomp.h"
 #include "probe/counters/setup.h"
+#include "probe/counters/usage_watch.h"
 #include "probe/recorder.h"
 
 #define EACH_USAGE_SLOT(slot, counters)                                                                      \
@@ -44,6 +47,36 @@ static uint64_t figure_of(const struct counters *counters, uint32_t slot, const 
     return kind == USAGE_NONE ? usage->migrations : usage->counts[kind];
 }
 
+/* Only once: an open holds the lowest free descriptor for a moment, and another thread may dup2() onto that.
+ * A seccomp filter of the program's own may forbid it. */
+static void open_sched_file(void *context)
+{
+    struct counters *counters = context;
+    if (!counters->has_tried_sched_file && !recorder_in_vfork_child() && !seccomp_may_kill_perf())
+        held_file_take(&counters->sched_file, usage_open_sched(counters->tid));
+    counters->has_tried_sched_file = true;
+}
+
+static bool read_migrations(struct counters *counters, struct usage *usage, bool is_own)
+{
+    if (!is_own) {
+        int fd = usage_open_sched(counters->tid);
+        bool is_read = usage_read_migrations(usage, fd);
+        file_close(fd);
+        return is_read;
+    }
+    if (!counters->has_tried_sched_file)
+        recorder_run_locked(open_sched_file, counters);
+    if (counters->sched_file.fd < 0)
+        return false;
+    if (usage_read_migrations(usage, counters->sched_file.fd))
+        return true;
+    /* The program has closed it. */
+    counters->has_tried_sched_file = false;
+    recorder_run_locked(open_sched_file, counters);
+    return usage_read_migrations(usage, counters->sched_file.fd);
+}
+
 void thread_usage_start(struct counters *counters, const struct event_list *events)
 {
     struct usage *usage = &counters->usage_at_open;
@@ -53,10 +86,14 @@ void thread_usage_start(struct counters *counters, const struct event_list *even
     for (const struct event *event = events->events; event < events->events + events->count; event++)
         wants_migrations |= event->source == EVENT_FROM_PERF && event_is_migrations(event);
     if (wants_migrations && usage->counts[USAGE_SWITCHES])
-        usage_read_migrations(usage, 0);
+        read_migrations(counters, usage, true);
+    if (!(counters->usage_wanted & USAGE_MIGRATIONS))
+        held_file_close(&counters->sched_file);
     counters->usage = *usage;
+    counters->usage_watch.switches = usage->counts[USAGE_SWITCHES];
+    counters->usage_watch.faults = usage->counts[USAGE_FAULTS];
     EACH_USAGE_SLOT(slot, counters)
-    counters->arrays.last[slot] = figure_of(counters, slot, usage);
+        counters->arrays.last[slot] = figure_of(counters, slot, usage);
 }
 
 /* A thread moves only while it is switched out. So after one switch its CPU tells whether it has moved, and
@@ -67,12 +104,10 @@ static uint64_t new_migrations(struct counters *counters, uint64_t switches, boo
     if (!switches || (knows_cpu && switches == 1))
         return switches && has_moved;
     struct usage now;
-    counters->choice.saving_ns += PROC_READ_NS;
-    if (!usage_read_migrations(&now, counters->remote ? counters->tid : 0)) {
+    if (!read_migrations(counters, &now, !counters->remote)) {
         EACH_USAGE_SLOT(slot, counters)
-        if (counters->arrays.usage[slot] == USAGE_NONE)
-            counters_lose(counters, slot);
-        counters->choice.saving_ns = SOURCE_CHANGE_NS * 2;
+            if (counters->arrays.usage[slot] == USAGE_NONE)
+                counters_lose(counters, slot);
         return 0;
     }
     uint64_t moves =
@@ -82,12 +117,20 @@ static uint64_t new_migrations(struct counters *counters, uint64_t switches, boo
     return moves;
 }
 
-void thread_usage_read(struct counters *counters, bool with_clocks)
+void thread_usage_read(struct counters *counters, enum usage_reading reading)
 {
-    unsigned wanted = counters->usage_wanted;
+    struct usage_watch *watch = &counters->usage_watch;
+    bool is_watched = watch->is_possible && counters->watch_page;
+    uint32_t lock = *counters->watch.lock;
+    uint64_t head = *counters->watch.head;
+    unsigned wanted =
+        counters->usage_wanted |
+        (is_watched || (watch->is_possible && reading != USAGE_AFTER_STRETCH) ? USAGE_BIT(USAGE_SWITCHES)
+                                                                              : 0);
     bool counts_moves = wanted & USAGE_MIGRATIONS;
     int cpu = counts_moves ? sched_getcpu() : -1;
-    with_clocks |= counters->remote || !(wanted & ~USAGE_CLOCKS);
+    bool with_clocks = reading == USAGE_AFTER_LONG_STRETCH || reading == USAGE_AFTER_OWN_WORK ||
+                       counters->remote || !(wanted & ~USAGE_CLOCKS);
     struct usage now;
     if (counters->remote ? !usage_of_thread(&now, counters->tid)
                          : !usage_of_this_thread(&now, with_clocks ? wanted : wanted & ~USAGE_CLOCKS)) {
@@ -95,6 +138,13 @@ void thread_usage_read(struct counters *counters, bool with_clocks)
         return;
     }
     bool knows_cpu = cpu >= 0 && counters->cpu >= 0 && !counters->remote && cpu == sched_getcpu();
+    uint64_t unplaced_faults = 0;
+    /* Nothing tells that a long stretch had them, but after a trial with none it is by far the likeliest. */
+    if (is_watched && reading != USAGE_AFTER_OWN_WORK && !counters->remote)
+        unplaced_faults = usage_watch_check(counters, &now,
+                                            reading == USAGE_AFTER_LONG_STRETCH || !counters->sees_switches);
+    watch->lock = lock;
+    watch->head = head;
     uint64_t switches = excess(now.counts[USAGE_SWITCHES], counters->usage.counts[USAGE_SWITCHES]);
     if (switches && !with_clocks) {
         usage_read_clocks(&now, wanted);
@@ -103,11 +153,17 @@ void thread_usage_read(struct counters *counters, bool with_clocks)
     now.migrations =
         counters->usage.migrations + (counts_moves ? new_migrations(counters, switches, knows_cpu, cpu) : 0);
     counters->cpu = counts_moves && cpu == sched_getcpu() ? cpu : -1;
-    counters->usage = now;
-    EACH_USAGE_SLOT(slot, counters)
-    if (with_clocks || !counters->arrays.slots[slot].follows_clock)
-        counters_add_pending(counters, slot,
-                             counters_advance(&counters->arrays.last[slot], figure_of(counters, slot, &now)));
+    if (wanted & ~USAGE_CLOCKS)
+        counters->usage = now;
+    EACH_USAGE_SLOT(slot, counters) {
+        if (!with_clocks && counters->arrays.slots[slot].follows_clock)
+            continue;
+        uint8_t kind = counters->arrays.usage[slot];
+        uint64_t gain = counters_advance(&counters->arrays.last[slot], figure_of(counters, slot, &now));
+        counters_add_pending(
+            counters, slot,
+            excess(gain, kind == USAGE_FAULTS || kind == USAGE_MINOR_FAULTS ? unplaced_faults : 0));
+    }
 }
 
 /* A thread that has not run since the last time has counted nothing more. */
@@ -125,8 +181,7 @@ static bool peek_usage(struct counters *counters, bool is_own)
     peeked->migrations = before.migrations;
     bool can_have_moved = counters->usage_wanted & USAGE_MIGRATIONS &&
                           (!is_own || peeked->counts[USAGE_SWITCHES] != before.counts[USAGE_SWITCHES]);
-    atomic_fetch_add(&counters->choice.peeks_ns, (can_have_moved + (is_own ? 0 : 2)) * PROC_READ_NS);
-    return !can_have_moved || usage_read_migrations(peeked, counters->tid);
+    return !can_have_moved || read_migrations(counters, peeked, is_own);
 }
 
 bool thread_usage_peek(struct counters *counters, uint64_t *counts)
@@ -134,6 +189,6 @@ bool thread_usage_peek(struct counters *counters, uint64_t *counts)
     if (counters->usage_wanted && !peek_usage(counters, syscall(SYS_gettid) == counters->tid))
         return false;
     EACH_USAGE_SLOT(slot, counters)
-    counts[slot] = figure_of(counters, slot, &counters->peeked);
+        counts[slot] = figure_of(counters, slot, &counters->peeked);
     return true;
 }

@@ -16,9 +16,16 @@ void thread_usage_add_slot(struct counters *counters, const struct event *event,
 /* Takes `usage_at_open`, which is the slots' origin. */
 void thread_usage_start(struct counters *counters, const struct event_list *events);
 
+enum usage_reading {
+    USAGE_AFTER_STRETCH,
+    USAGE_AFTER_LONG_STRETCH, /* this and the next read the clocks regardless */
+    USAGE_AFTER_OWN_WORK,
+    USAGE_TO_VERIFY, /* the last stretch has been closed already */
+};
+
 /* Adds their gains to `pending`. That is one system call, unless the thread has left its CPU: until then, its
- * CPU time follows the clock. `with_clocks` has that read regardless. */
-void thread_usage_read(struct counters *counters, bool with_clocks);
+ * CPU time follows the clock. */
+void thread_usage_read(struct counters *counters, enum usage_reading reading);
 
 /* Their part of counters_peek(). */
 bool thread_usage_peek(struct counters *counters, uint64_t *counts);

@@ -7,7 +7,7 @@
 #include "probe/counters/disabled_check.h"
 #include "probe/counters/fault_watch.h"
 #include "probe/counters/short_stretch.h"
-#include "probe/counters/source_choice.h"
+#include "probe/counters/usage_watch.h"
 #include "probe/names.h"
 #include "probe/thread/pause.h"
 #include "probe/thread/phase_ledger.h"
@@ -203,6 +203,8 @@ uint64_t stream_measure(struct thread *thread)
     thread->costly |= counters_read(&thread->counters, ticks < thread->short_ticks  ? STRETCH_SHORT
                                                        : ticks < thread->long_ticks ? STRETCH_USUAL
                                                                                     : STRETCH_LONG);
+    if (UNLIKELY(thread->finishing))
+        counters_verify(&thread->counters);
     thread->measured = true;
     if (UNLIKELY(thread->paused ||
                  thread->generation != atomic_load_explicit(&recorder_generation, memory_order_acquire))) {
@@ -247,6 +249,8 @@ void stream_begin_work(struct thread *thread)
         uint64_t ticks = stream_measure(thread);
         stream_commit(&thread->hot, record_put(thread->hot.cursor, RECORD_MARK, ticks));
     }
+    if (!thread->worked)
+        counters_verify(&thread->counters);
     thread->worked = true;
 }
 
@@ -257,40 +261,27 @@ void stream_misuse(struct thread *thread, enum misuse misuse, uint32_t unit, uin
     stream_commit(&thread->hot, record_put_misuse(stream_room(thread), misuse, unit, times));
 }
 
-static void replace_counters(struct thread *thread, bool prefers_perf)
-{
-    counters_close(&thread->counters);
-    counters_open(&thread->counters, &recorder.plan, thread->device, thread->counters.group, prefers_perf);
-    thread->stopped |= thread->counters.broken;
-    pause_restart_ledger(thread);
-}
-
-static void repair_counters(void *context)
+static void replace_counters(void *context)
 {
     struct thread *thread = context;
     if (!thread->jumped)
         recorder_warn(WARN_COUNTERS_CLOSED);
     if (recorder.whole_process.is_open)
         phases_update(clock_monotonic_ns());
-    replace_counters(thread, false);
-}
-
-/* Not if another thread has paused meanwhile, for its ledger holds readings of these counters. */
-static void change_source(void *context)
-{
-    struct thread *thread = context;
-    if (thread->generation == atomic_load(&recorder_generation))
-        replace_counters(thread, !thread->counters.choice.uses_perf);
+    counters_close(&thread->counters);
+    counters_open(&thread->counters, &recorder.plan, thread->device, thread->counters.group);
+    thread->stopped |= thread->counters.broken;
+    pause_restart_ledger(thread);
 }
 
 /* The slots may change, so a new block must list them. */
-static void reopen_counters(struct thread *thread, void (*replace)(void *thread))
+static void reopen_counters(struct thread *thread)
 {
     if (recorder_in_vfork_child())
         return;
     sigset_t saved;
     recorder_block_signals(&saved);
-    recorder_run_locked(replace, thread);
+    recorder_run_locked(replace_counters, thread);
     custom_adopt(&thread->counters);
     stream_flush(thread);
     recorder_restore_signals(&saved);
@@ -301,8 +292,7 @@ static bool block_is_due(const struct thread *thread)
     return thread->hot.cursor > thread->hot.limit || thread->hot.last_tick >= thread->block_deadline_tick;
 }
 
-/* Returns whether the counters' source should change. */
-static bool tune(struct thread *thread)
+static void tune(struct thread *thread)
 {
     struct thread_hot *hot = &thread->hot;
     bool is_watched = counters_are_watched(&thread->counters);
@@ -316,8 +306,8 @@ static bool tune(struct thread *thread)
     }
     uint64_t elapsed_ns = clock_ticks_to_ns(hot->last_tick - thread->tuned_tick, thread->prologue.rate);
     thread->worked |= fault_watch_tune(&thread->counters, boundaries, elapsed_ns);
+    thread->worked |= usage_watch_tune(&thread->counters, boundaries, elapsed_ns);
     thread->tuned_tick = hot->last_tick;
-    return source_choice_tune(&thread->counters, boundaries, elapsed_ns, block_is_due(thread));
 }
 
 /* Returns the tick at which ergon's own stretch ends. If that has no reading, CPU time follows the clock in
@@ -340,27 +330,13 @@ static uint64_t read_own_stretch(struct thread *thread)
     return tick;
 }
 
-/* Returns its length in ticks. */
-ALWAYS_INLINE uint64_t put_own_stretch(struct thread *thread)
-{
-    uint64_t tick = read_own_stretch(thread);
-    stream_put_counts(thread);
-    uint64_t ticks = stream_advance(thread, tick);
-    stream_commit(&thread->hot, record_put(thread->hot.cursor, RECORD_OWN, ticks));
-    return ticks;
-}
-
 static void record_own_stretch(struct thread *thread)
 {
     struct thread_hot *hot = &thread->hot;
     if (UNLIKELY(thread->counters.broken) && !thread->stopped)
-        reopen_counters(thread, repair_counters);
-    if (!thread->stopped && UNLIKELY(tune(thread)) && !thread->paused) {
-        /* The old counters' last reading settles the CPU time that has followed the clock. */
-        thread->worked = true;
-        put_own_stretch(thread);
-        reopen_counters(thread, change_source);
-    }
+        reopen_counters(thread);
+    if (!thread->stopped)
+        tune(thread);
     if (block_is_due(thread))
         stream_flush(thread);
     /* What is pending stays so, and goes with the pause. */
@@ -369,7 +345,10 @@ static void record_own_stretch(struct thread *thread)
     bool switches = rotation_is_due(thread);
     if (switches)
         rotation_switch(thread);
-    uint64_t ticks = put_own_stretch(thread);
+    uint64_t tick = read_own_stretch(thread);
+    stream_put_counts(thread);
+    uint64_t ticks = stream_advance(thread, tick);
+    stream_commit(hot, record_put(hot->cursor, RECORD_OWN, ticks));
     if (switches)
         rotation_record(thread, ticks);
     thread->tuned_cursor = hot->cursor;
@@ -391,7 +370,9 @@ void stream_settle(struct thread *thread)
     bool fast = thread->generation && !counters->has_edges && !counters->broken &&
                 recorder.ticks_from_counter && !thread->paused && !thread->stopped && !thread->too_deep &&
                 !span_observer && !pause_follows;
-    hot->unread_ticks = counters_are_watched(counters) ? INT64_MAX : thread->short_ticks;
+    hot->unread_ticks = !counters_are_watched(counters)     ? thread->short_ticks
+                        : counters->usage_watch.is_possible ? thread->long_ticks
+                                                            : INT64_MAX;
     hot->watch = counters->watch;
     hot->signature = thread->generation + counters->seen_lock + counters->seen_head;
     hot->deadline_tick =

@@ -148,8 +148,7 @@ static void open_counters(struct thread *thread)
     recorder_claim_counters();
     if (phases_need_counters())
         phases_open_counters();
-    int error =
-        counters_open(&thread->counters, &recorder.plan, thread->device, rotation_start(thread), false);
+    int error = counters_open(&thread->counters, &recorder.plan, thread->device, rotation_start(thread));
     if (!error || error == last_error)
         return;
     last_error = error;

@@ -15,6 +15,8 @@ int main(int argc, char **argv)
     ergon_id work = ergon_name("work");
     for (int i = 0; i < (strcmp(mode, "fast") == 0 ? 10000 : 1); i++) {
         ergon_begin(empty);
+        for (int j = 0; j < 8; j++)
+            getppid();
         ergon_end(empty);
     }
     if (strcmp(mode, "phase") == 0)

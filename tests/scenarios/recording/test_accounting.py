@@ -111,8 +111,9 @@ def test_spans_have_no_figure_from_counters_that_the_program_disabled(perf, mode
     assert not any(FAULTS in event.get("args", {}) for event in events)
 
 
-def test_a_thread_with_no_perf_events_has_nothing_to_disable(perf):
-    perf("run", "-q", "-o", "run", "-e", FAULTS, "--", PROGRAMS / "disables_counters")
+@pytest.mark.parametrize("mode", ["plain", "fast"])
+def test_the_kernels_accounting_cannot_be_disabled(perf, mode):
+    perf("run", "-q", "-o", "run", "-e", FAULTS, "--", PROGRAMS / "disables_counters", mode)
     assert 5000 <= perf.report()["work", FAULTS]["total"] < 5020
 
 

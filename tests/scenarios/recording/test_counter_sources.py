@@ -1,4 +1,4 @@
-"""A thread has perf events only while they pay, and its counts are exact with either source."""
+"""A thread has a perf event only while that pays, and its counts are the same with it and without."""
 
 import os
 
@@ -7,13 +7,12 @@ from support import BUILD, BUSY, SANITIZED, exact_faults
 
 SOFTWARE = "task-clock,page-faults,context-switches,cpu-migrations"
 MS = 1_000_000
-LIST_EVENTS = "system:ls -l /proc/$PPID/fd | grep -c anon_inode:.perf_event || true"
-# The choice is made again when a block is a quarter of a second old.
-SLEEPY = "repeat:2 [ b:sleepy repeat:1500 [ sleep:1 ] sleep:260000 e:sleepy ]"
+LIST_EVENTS = "system:grep -c anon_inode:.perf_event /proc/$PPID/maps || true"
+SLEEPY = "b:sleepy repeat:500 [ sleep:1 ] sleep:50000 e:sleepy"
 
 
 @exact_faults
-def test_a_thread_opens_perf_events_when_busy_and_closes_them_when_it_mostly_switches(perf):
+def test_a_thread_opens_a_perf_event_when_busy_and_closes_it_when_it_mostly_switches(perf):
     work = "b:work touch:10 spin:20000 e:work"
     steps = ["b:outer", "touch:5"]
     for stage in ("", BUSY, SLEEPY, BUSY):
@@ -24,11 +23,11 @@ def test_a_thread_opens_perf_events_when_busy_and_closes_them_when_it_mostly_swi
     assert (report["work", "page-faults"]["min"], report["work", "page-faults"]["max"]) == (10, 10)
     assert (report["outer", "page-faults"]["self"], report["busy", "page-faults"]["total"]) == (5, 0)
     assert report["work", "task-clock"]["min"] >= 19 * MS
-    assert report["sleepy", "task-clock"]["total"] < report["sleepy", "time"]["total"] - 500 * MS
+    assert report["sleepy", "task-clock"]["total"] < report["sleepy", "time"]["total"] - 49 * MS
     report.assert_adds_up()
 
 
-def test_perf_events_that_cannot_be_watched_are_given_up(unprivileged):
+def test_a_perf_event_that_cannot_be_mapped_is_given_up(unprivileged):
     steps = unprivileged.steps([*BUSY.split(), LIST_EVENTS])
     result = unprivileged("run", "-q", "-o", "run", "--", "prlimit", "--memlock=0", *steps)
     assert (result.returncode, result.stdout) == (0, "0\n")
@@ -67,6 +66,33 @@ def test_without_perf_a_boundary_asks_the_kernel_once_and_after_a_short_stretch_
     program = BUILD / "tests" / "programs" / "accounting" / "counts_calls"
     calls = int(refused("run", "-q", "-o", "run", "--no-stacks", "--", program, f"{spans}", f"{us}").stdout)
     assert least <= calls / (2 * spans) <= most
+
+
+@exact_faults
+@pytest.mark.parametrize("where", ["perf", "unprivileged"])
+def test_faults_that_perf_does_not_see_stay_in_their_unit_on_a_busy_thread(request, where):
+    often = "repeat:200 [ b:often populate:2 e:often repeat:50 [ b:busy getppid:8 e:busy ] ]"
+    script = f"{BUSY} b:large populate:2000 e:large {often}"
+    report = request.getfixturevalue(where).profile(script)
+    assert (report["large", "page-faults"]["total"], report["often", "page-faults"]["total"]) == (2000, 400)
+
+
+@exact_faults
+def test_faults_that_are_noticed_late_go_to_no_other_unit_and_are_told_of(perf):
+    report = perf.profile(f"{BUSY} repeat:70 [ b:small populate:1 e:small ] b:next touch:1 e:next")
+    # On a slow machine, a stretch may be long enough to be read regardless.
+    missed = 70 - report["small", "page-faults"]["total"]
+    assert report["next", "page-faults"]["total"] == 1
+    assert bool(report.warned("faults-unplaced")) == (missed >= 64)
+
+
+def test_migrations_are_read_through_one_descriptor_that_a_child_does_not_keep(perf):
+    listing = "system:ls -l /proc/$PPID/fd | grep -c /sched$ || true"
+    naps = ["repeat:20", "[", "b:a", "sleep:1", "sleep:1", "e:a", "]"]
+    if "unavailable" in perf("run", "--dry-run", "-e", "cpu-migrations").stdout:
+        pytest.skip("needs the right to count in the kernel")
+    counts = perf.record([*naps, listing, "fork", "[", listing, "]", "wait"], SOFTWARE).stdout.split()
+    assert counts == ["1" if os.path.exists("/proc/self/sched") else "0", "0"]
 
 
 @exact_faults
