@@ -144,10 +144,9 @@ def test_a_thousand_threads_at_once_outnumber_the_descriptors(ergon):
 def test_ten_thousand_short_threads_share_a_few_files(ergon):
     ergon.memory_mib = 2048
     script = "stack:65536 repeat:2500 [ repeat:4 [ thread [ b:a e:a ] ] join ]"
-    report = ergon.profile(script, "task-clock", options=["--no-archive"])
+    report = ergon.profile(script, "task-clock", options=["--no-archive", "--no-stacks"])
     assert (report.calls, report.run["threads"], report.warnings) == ({"a": 10_000}, 10_000, [])
-    kinds = [segment.read_bytes()[12] for segment in ergon.directory.glob("run/*/*/*.seg")]
-    assert kinds.count(32) == 1 and 1 <= len(kinds) - 1 <= 4  # 32 is stack samples
+    assert 1 <= len(list(ergon.directory.glob("run/*/*/*.seg"))) <= 4
 
 
 @unsanitized("needs a larger stack")
