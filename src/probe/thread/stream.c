@@ -21,9 +21,10 @@
 
 /* Reading the counters takes less, unless the thread is preempted. */
 #define UNINTERRUPTED_NS (20 * NS_PER_US)
-/* The same for getrusage() alone, which is all that tells of a switch if perf does not. */
-#define UNINTERRUPTED_POLL_NS (2 * NS_PER_US)
-#define SHORT_STRETCHES_PER_POLL 8
+/* With no perf event, only the time tells of a switch. It is judged by the thread's quickest reading, since a
+ * tracer or a sandbox can make each system call slow. */
+#define READ_TIME_SPREAD 3
+#define SWITCH_AND_BACK_NS (2 * NS_PER_US)
 #define REREADS_MAX 3
 
 /* After it, another system call costs under 1%. */
@@ -316,12 +317,15 @@ static uint64_t read_own_stretch(struct thread *thread)
 {
     struct counters *counters = &thread->counters;
     uint64_t since = thread->worked ? clock_tick(recorder.ticks_from_counter) : thread->hot.last_tick;
+    bool has_only_read = counters->edges_stale && !thread->worked;
     uint64_t tick = counters_reread(counters, thread->worked, recorder.ticks_from_counter);
-    uint64_t poll_ticks = counters->sees_switches ? 0 : SHORT_STRETCHES_PER_POLL * thread->short_ticks;
-    uint64_t most_ns =
-        counters->sees_switches || counters->perf_group_count ? UNINTERRUPTED_NS : UNINTERRUPTED_POLL_NS;
+    if (has_only_read && (!thread->quickest_read_ticks || tick - since < thread->quickest_read_ticks))
+        thread->quickest_read_ticks = tick - since;
+    bool is_blind = !counters->sees_switches && !counters->perf_group_count;
+    uint64_t usual_ticks = is_blind ? READ_TIME_SPREAD * thread->quickest_read_ticks : 0;
+    uint64_t most_ns = is_blind ? SWITCH_AND_BACK_NS : UNINTERRUPTED_NS;
     for (int i = 0; i < REREADS_MAX; i++) {
-        if (clock_ticks_to_ns(excess(tick, since + poll_ticks), thread->prologue.rate) < most_ns ||
+        if (clock_ticks_to_ns(excess(tick, since + usual_ticks), thread->prologue.rate) < most_ns ||
             !counters_suspect_switch(counters))
             break;
         since = tick;

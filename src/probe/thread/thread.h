@@ -97,6 +97,7 @@ struct thread {
     uint64_t end_tick;            /* of the recording, if that comes before then */
     uint64_t short_ticks;         /* see short_stretch.h */
     uint64_t long_ticks;
+    uint64_t quickest_read_ticks; /* or 0 */
     struct rotation rotation;
     uint8_t *tuned_cursor;
     uint64_t tuned_tick;
