@@ -41,19 +41,22 @@ static void *read_quick_sensors(void *argument)
     uint32_t number = atomic_fetch_add(&sampler->shared_thread_number, 1) + 1;
     uint64_t due_ns = clock_monotonic_ns();
     while (atomic_load(&sampler->shared_thread_number) == number) {
-        set_timer(sampler, due_ns + ROUND_LIMIT_NS);
+        /* With no sensor left, it stops the timer, or the watcher would start one successor after another. */
+        set_timer(sampler, due_ns ? due_ns + ROUND_LIMIT_NS : 0);
         if (!sampler_sleep(sampler, STAGE_READ, due_ns)) {
             shared_thread_wake_watcher(sampler); /* in case this thread has just undone that */
             break;
         }
+        if (!due_ns)
+            break;
         uint64_t tick = sampler_tick(sampler);
         uint64_t next_tick = UINT64_MAX;
         VECTOR_EACH(context, &sampler->sensors)
             if (atomic_load(&sampler->shared_thread_number) == number)
                 next_tick = min_u64(next_tick, read_sensor(context, tick));
-        if (next_tick == UINT64_MAX)
-            break;
-        due_ns = max_u64(sampler_time_of_tick(sampler, next_tick), clock_monotonic_ns());
+        due_ns = next_tick == UINT64_MAX
+                     ? 0
+                     : max_u64(sampler_time_of_tick(sampler, next_tick), clock_monotonic_ns());
     }
     return NULL;
 }

@@ -350,3 +350,16 @@ def test_this_machines_own_proc_is_understood(ergon):
     assert 0 <= channels["cpu", "cpus", "utilisation"]["mean"] <= 100
     installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     assert 1 << 20 < channels["memory", "node", "memory used"]["mean"] < installed
+
+
+def test_with_no_quick_sensor_the_sampler_starts_no_more_threads(private_mounts, tmp_path):
+    """In a pid namespace of its own, the next pid tells how many threads have started."""
+    (tmp_path / "empty").mkdir()
+    ergon = private_mounts("unshare -pf true && touch blank && mount --bind blank /proc/meminfo")
+    blank = 'mount --bind blank /proc/meminfo && mount --bind blank /proc/stat && exec "$@"'
+    inside = ["unshare", "-pf", "--mount-proc", "sh", "-c", blank, "sh"]
+    script = "sleep 0.2; sh -c 'echo $$'; sleep 0.5; sh -c 'echo $$'"
+    command = [ergon.binary, "run", "-q", "-o", "run", "--sample", "--no-stacks", "--", "sh", "-c", script]
+    result = ergon.execute(*inside, *command, env={"ERGON_SYSFS_ROOT": tmp_path / "empty"})
+    first, last = map(int, result.stdout.split())
+    assert last - first < 10
