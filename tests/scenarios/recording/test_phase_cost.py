@@ -35,6 +35,15 @@ def test_an_empty_phase_is_not_charged_for_the_changes(ergon):
     assert {phase["name"]: phase["entries"] for phase in report.run["phases"]}["empty"] == 3000
 
 
+@pytest.mark.parametrize("work", ["", "spin:30000", "repeat:3000 [ e:long spin:5 b:long spin:5 ]"])
+def test_another_threads_span_is_no_longer_than_its_phase(ergon, work):
+    worker = f"thread [ b:long post:0 {work} await:1 e:long ] await:0"
+    changes = "repeat:2000 [ phase:x spin:3 phase:y spin:3 ] phase:other"
+    report = ergon.profile(f"{worker} {changes} post:1 join", CPU, by="phase")
+    span, whole = (sum(report[phase, unit, "time"]["total"] for phase in "xy") for unit in ("long", "[all]"))
+    assert span < 1.2 * whole
+
+
 def test_a_thread_that_wakes_among_many_idle_ones_has_its_cpu_time_in_the_right_phase(ergon):
     worker = "thread [ b:work post:0 await:1 spin:20000 post:0 await:2 e:work ] await:0"
     busy = "phase:busy post:1 await:0 sleep:5000 phase:after"
