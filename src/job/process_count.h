@@ -2,8 +2,7 @@
  *
  * Each holds a segment of System V shared memory, whose holders the kernel counts. A child inherits it, and
  * it outlasts what a daemon does: closing every descriptor, overwriting its environment, changing user or
- * root. The segment goes with its last holder. Being a subreaper instead would change what orphans see as
- * their parent. */
+ * root. The segment goes with its last holder. It needs no parent, so it outlasts `ergon run` too. */
 #ifndef ERGON_JOB_PROCESS_COUNT_H
 #define ERGON_JOB_PROCESS_COUNT_H
 

@@ -1,5 +1,6 @@
 #include "launch/command_watch.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -17,12 +18,14 @@
 #define COST_RATIO 200
 #define FIRST_LOOKS_NS (3 * NS_PER_MS)
 
-/* Without counters, only /proc tells of the descendants that nobody waits for. */
+#define REAP_RETRY_NS NS_PER_MS
+
+/* A helper such as a fork server ends soon after the command, and only then tells of all its switches. */
+#define HELPER_PATIENCE_NS (100 * NS_PER_MS)
+#define HELPER_PERIOD_NS (2 * NS_PER_MS)
+
 static void rely_on_accounting(struct command_watch *watch)
 {
-    AUTO_FREE char *plan_entry = heap_format(PLAN_VARIABLE "=%s", getenv(PLAN_VARIABLE));
-    process_tree_adopt_orphans(&watch->tree, plan_entry);
-    process_tree_adopt_orphans(&watch->limited->tree, plan_entry);
     watch->relies_on_accounting = true;
     watch->uncounted = totals_uncounted(watch->totals, &watch->plan->events);
 }
@@ -34,18 +37,21 @@ static bool is_proc_ours(void)
     return readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
 }
 
-struct command_watch command_watch_start(struct limited_totals *limited)
+struct command_watch command_watch_start(struct limited_totals *limited, struct orphans *orphans)
 {
+    bool has_proc = is_proc_ours();
+    limited->tree.unrelated = has_proc ? &orphans->unrelated : NULL;
     uint64_t now_ns = clock_monotonic_ns();
-    struct command_watch watch = {
-        limited->plan,
-        limited->meta,
-        limited->of_command,
-        limited,
-        .tree = {is_proc_ours() ? limited->tree.root : 0, .is_from_birth = true, .is_brief = true},
-        .cost.looked_ns = now_ns,
-        .period_ns = FIRST_PERIOD_NS,
-        .next_ns = now_ns + FIRST_PERIOD_NS};
+    struct command_watch watch = {limited->plan,
+                                  limited->meta,
+                                  limited->of_command,
+                                  limited,
+                                  orphans,
+                                  .tree = {has_proc ? limited->tree.root : 0, .is_from_birth = true,
+                                           .is_brief = true, limited->tree.unrelated},
+                                  .cost.looked_ns = now_ns,
+                                  .period_ns = FIRST_PERIOD_NS,
+                                  .next_ns = now_ns + FIRST_PERIOD_NS};
     const struct event_list *events = &watch.plan->events;
     event_set of_accounting =
         EVENTS_WHERE(events, event, event->source != EVENT_UNAVAILABLE && event_can_use_usage(event));
@@ -74,7 +80,29 @@ static void look(struct command_watch *watch)
         unrecorded_look(&watch->unrecorded, process->pid, watch->meta);
 }
 
-uint64_t command_watch_attend(struct command_watch *watch)
+/* The relay can tell that a signal is an orphan's only until that is reaped. */
+static bool has_signal_to_relay(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    for (int number = 1; number < NSIG; number++)
+        if (number != SIGCHLD && sigismember(&pending, number) == 1)
+            return true;
+    return false;
+}
+
+static void reap(struct command_watch *watch, pid_t pid)
+{
+    struct usage usage;
+    if (!orphans_reap(watch->orphans, pid, &usage))
+        return;
+    process_tree_note_reaped(&watch->tree, pid, &usage);
+    /* The time limits end with the command. */
+    if (watch->orphans->command)
+        process_tree_note_reaped(&watch->limited->tree, pid, &usage);
+}
+
+static uint64_t look_if_due(struct command_watch *watch)
 {
     uint64_t now_ns = clock_monotonic_ns();
     if (watch->plan->place.role == ROLE_EXCLUDED)
@@ -90,6 +118,16 @@ uint64_t command_watch_attend(struct command_watch *watch)
     uint64_t by_cost_ns = min_u64(cost_ns, excess(watch->spent_ns, FIRST_LOOKS_NS)) * COST_RATIO;
     watch->next_ns = now_ns + max_u64(watch->period_ns, by_cost_ns);
     return excess(watch->next_ns, clock_monotonic_ns());
+}
+
+uint64_t command_watch_attend(struct command_watch *watch)
+{
+    pid_t pid = orphans_find_ended(watch->orphans);
+    /* A signal that ergon was started with blocked may stay pending for good, so it delays only once. */
+    watch->is_reaping_late = pid > 0 && !watch->is_reaping_late && has_signal_to_relay();
+    for (; pid > 0 && !watch->is_reaping_late; pid = orphans_find_ended(watch->orphans))
+        reap(watch, pid);
+    return min_u64(look_if_due(watch), pid ? REAP_RETRY_NS : UINT64_MAX);
 }
 
 static void warn(const struct command_watch *watch, char *text)
@@ -120,11 +158,65 @@ void command_watch_finish(struct command_watch *watch, bool is_cut)
     }
 }
 
-struct usage command_watch_take_usage(struct command_watch *watch, const struct usage *waited)
+/* Returns whether any orphan had ended. */
+static bool reap_all(struct command_watch *watch)
 {
-    struct usage usage =
-        watch->relies_on_accounting ? process_tree_usage_at_end(&watch->tree, waited) : *waited;
+    pid_t pid;
+    bool is_any = false;
+    for (; (pid = orphans_find_ended(watch->orphans)) > 0; is_any = true)
+        reap(watch, pid);
+    return is_any;
+}
+
+/* What the orphans do meanwhile is no part of the command, so only the switches are taken from then. */
+static void wait_for_switches(struct command_watch *watch, struct usage *usage)
+{
+    uint64_t deadline_ns = clock_monotonic_ns() + HELPER_PATIENCE_NS;
+    uint64_t seen = usage->counts[USAGE_SWITCHES];
+    while (process_tree_withholds_switches(&watch->tree) && clock_monotonic_ns() < deadline_ns) {
+        clock_sleep(HELPER_PERIOD_NS);
+        if (reap_all(watch))
+            process_tree_look(&watch->tree);
+    }
+    usage->counts[USAGE_SWITCHES] =
+        max_u64(seen, process_tree_whole_usage(&watch->tree).counts[USAGE_SWITCHES]);
+}
+
+/* Returns the figures that lack a part, as USAGE_BIT(). */
+static unsigned add_orphans(struct command_watch *watch, struct usage *usage)
+{
+    const struct event_list *events = &watch->plan->events;
+    process_tree_note_reaped(&watch->tree, watch->orphans->command, usage);
+    watch->orphans->command = 0;
+    watch->tree.is_brief = false;
+    reap_all(watch);
+    process_tree_look(&watch->tree);
+    *usage = process_tree_whole_usage(&watch->tree);
+    unsigned partial = watch->tree.discarding_program[0] ? USAGE_EVERYTHING & ~USAGE_BIT(USAGE_ELAPSED) : 0;
+    for (const struct event *event = events->events; event < events->events + events->count; event++) {
+        if (event->source == EVENT_UNAVAILABLE || !event_can_use_usage(event) ||
+            event->usage != USAGE_SWITCHES)
+            continue;
+        wait_for_switches(watch, usage);
+        if (process_tree_withholds_switches(&watch->tree)) {
+            warn(watch, warning_new(WARN_SWITCHES_OF_SURVIVORS, event->name));
+            partial |= USAGE_BIT(USAGE_SWITCHES);
+        }
+    }
+    return partial;
+}
+
+void command_watch_record_totals(struct command_watch *watch, const struct usage *waited)
+{
+    struct usage whole = *waited;
+    uint64_t elapsed_ns = clock_monotonic_ns() - watch->totals->opened_ns;
+    unsigned partial = watch->relies_on_accounting ? add_orphans(watch, &whole) : 0;
+    whole.counts[USAGE_ELAPSED] = elapsed_ns;
+    totals_record(watch->totals, &watch->plan->events, waited, &whole, partial, watch->meta);
+}
+
+void command_watch_free(struct command_watch *watch)
+{
     process_tree_free(&watch->tree);
     unrecorded_free(&watch->unrecorded);
-    return usage;
 }

@@ -24,7 +24,7 @@ bool counter_cost_is_too_high(struct counter_cost *cost, const struct process_tr
     uint64_t each_ns = SWITCH_NS + (uint64_t)(FORK_NS * ((double)unseen_ns / (double)cpu_ns));
     struct counter_cost before = *cost;
     *cost = (struct counter_cost){clock_monotonic_ns(), usage.counts[USAGE_SWITCHES] * each_ns};
-    return cost->cost_ns >= max_u64(LEAST_NS, cpu_ns / CPU_RATIO) &&
+    return !tree->discarding_program[0] && cost->cost_ns >= max_u64(LEAST_NS, cpu_ns / CPU_RATIO) &&
            excess(cost->cost_ns, before.cost_ns) >= (cost->looked_ns - before.looked_ns) / CORE_RATIO &&
            excess(counted_ns, cpu_ns) <= counted_ns / UNACCOUNTED_RATIO;
 }

@@ -42,6 +42,7 @@ struct child {
     struct stack_access stacks;
     struct totals *totals;
     struct limited_totals limited; /* if the plan has time limits */
+    struct orphans orphans;
     struct command_watch watch;
     struct rank *rank;
 };
@@ -138,12 +139,21 @@ static bool has_ended(pid_t pid)
     return news && news != CLD_TRAPPED;
 }
 
+static void leave_out_helpers(struct child *child)
+{
+    const struct rank *rank = child->rank;
+    const pid_t helpers[] = {child->relay.witness, child->stacks.server, rank->keeper.pid, rank->client.child,
+                             rank->client.own_sampler};
+    for (size_t i = 0; i < ARRAY_SIZE(helpers); i++)
+        orphans_leave_out(&child->orphans, helpers[i]);
+}
+
 static void supervise(struct child *child, struct plan *plan, struct meta_writer *meta)
 {
     struct node_client *client = &child->rank->client;
     struct foreground foreground = foreground_open();
     uint64_t collected_ns = clock_monotonic_ns();
-    while (!has_ended(child->pid)) {
+    for (leave_out_helpers(child); !has_ended(child->pid); leave_out_helpers(child)) {
         struct pollfd sources[] = {{child->relay.signals, POLLIN, 0},
                                    {child->rank->keeper.socket, POLLIN, 0},
                                    {client->connection, POLLIN, 0},
@@ -157,7 +167,7 @@ static void supervise(struct child *child, struct plan *plan, struct meta_writer
         rank_follow_run(child->rank, plan);
         foreground_hand_on(&foreground, child->pid);
         if (sources[0].revents)
-            relay_pass_on(&child->relay, child->pid);
+            relay_pass_on(&child->relay, &child->orphans);
         if (sources[1].revents)
             answer_probe(child, plan, meta);
         if (sources[2].revents)
@@ -258,12 +268,13 @@ struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct
     if (rank->keeper.socket < 0)
         totals_release_scarce(child.totals, &plan->events, NULL);
 
+    orphans_start(&child.orphans, child.pid);
     child.limited = (struct limited_totals){plan, meta, readings, child.totals, .tree.root = child.pid};
     if (plan_has_time_limits(plan))
         limited_totals_attend(&child.limited);
 
     int error = release_child(&child, plan);
-    child.watch = command_watch_start(&child.limited);
+    child.watch = command_watch_start(&child.limited, &child.orphans);
     supervise(&child, plan, meta);
     struct launch_outcome outcome = {.ended_ns = clock_monotonic_ns()};
     node_client_unfollow(&rank->client, outcome.ended_ns);
@@ -279,16 +290,17 @@ struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct
     wait4(child.pid, &outcome.wait_status, 0, &resources);
     struct usage waited = {0};
     usage_add(&waited, &resources);
-    struct usage seen = command_watch_take_usage(&child.watch, &waited);
     if (error) {
         outcome.failure = launch_explain_exec(command[0], error);
     } else {
         if (is_cut)
             totals_close(child.totals, &plan->events);
         else
-            totals_record(child.totals, &plan->events, &waited, &seen, meta);
+            command_watch_record_totals(&child.watch, &waited);
         outcome.write_error = launch_record_exit(meta, &outcome);
     }
+    command_watch_free(&child.watch);
+    orphans_stop(&child.orphans);
     /* A batch system signals each process in turn, so ergon's own copy may be yet to come. */
     if (WIFSIGNALED(outcome.wait_status) && WTERMSIG(outcome.wait_status) != child.relay.interrupt)
         signal(WTERMSIG(outcome.wait_status), SIG_IGN);

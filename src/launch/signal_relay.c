@@ -122,16 +122,18 @@ static bool take_signal(struct relay *relay, struct signalfd_siginfo *received)
     return true;
 }
 
-void relay_pass_on(struct relay *relay, pid_t command)
+void relay_pass_on(struct relay *relay, const struct orphans *orphans)
 {
+    pid_t command = orphans->command;
     struct signalfd_siginfo received;
     if (!take_signal(relay, &received) || received.ssi_signo == SIGCHLD ||
         (pid_t)received.ssi_pid == relay->witness)
         return;
     int number = (int)received.ssi_signo;
     bool is_for_group = group_got(relay, number);
-    /* One from the command itself was meant for its parent. */
-    if ((is_for_group && getpgid(command) == getpgrp()) || (pid_t)received.ssi_pid == command)
+    /* One from the command itself, or from an orphan, was meant for its parent. */
+    if ((is_for_group && getpgid(command) == getpgrp()) || (pid_t)received.ssi_pid == command ||
+        (!is_for_group && orphans_has(orphans, (pid_t)received.ssi_pid)))
         return;
     kill(is_for_group && foreground_is_split(command) ? -command : command, number);
 }
@@ -151,8 +153,9 @@ void relay_mirror_stop(const struct relay *relay, pid_t command, int number)
 
 void relay_stop(struct relay *relay)
 {
-    kill(relay->witness, SIGKILL);
-    waitpid(relay->witness, NULL, 0);
+    /* One that has died early has been reaped with the orphans. */
+    if (waitpid(relay->witness, NULL, WNOHANG) == 0 && kill(relay->witness, SIGKILL) == 0)
+        waitpid(relay->witness, NULL, 0);
     file_close(relay->witness_channel);
     /* A signal that came too late for the command is not meant to cut off the summary. */
     for (struct signalfd_siginfo received; take_signal(relay, &received);)

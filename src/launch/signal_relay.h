@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "events/counters/orphans.h"
+
 struct relay {
     int signals;   /* readable when one has come, SIGCHLD included */
     int interrupt; /* the last that asked ergon to stop, or 0 */
@@ -18,7 +20,7 @@ struct relay {
 bool relay_start(struct relay *relay);
 
 /* Deals with one signal that has come. */
-void relay_pass_on(struct relay *relay, pid_t command);
+void relay_pass_on(struct relay *relay, const struct orphans *orphans);
 
 /* Stops ergon by the signal that has stopped the command, so that the shell sees the job stop. Returns once
  * either is continued. */

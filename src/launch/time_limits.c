@@ -79,13 +79,16 @@ static void record(const struct limited_totals *totals, struct meta_total *count
         const struct meta_total *first = &totals->at_start[i];
         struct meta_total gain = {i, excess(counts[i].count, first->count),
                                   excess(counts[i].enabled_ns, first->enabled_ns),
-                                  excess(counts[i].missed_ns, first->missed_ns), 0};
+                                  .missed_ns = excess(counts[i].missed_ns, first->missed_ns)};
+        bool lacks_switches = is_from_proc(totals, i) && events->events[i].usage == USAGE_SWITCHES &&
+                              process_tree_lacks_switches(&totals->tree);
+        bool lacks_children = totals->tree.discarding_program[0] && events->events[i].usage != USAGE_ELAPSED;
         if (is_from_proc(totals, i))
-            totals_write_usage(events, i, &usage, totals->meta);
+            totals_write_usage(events, i, &usage, lacks_switches || (lacks_children && totals->of_command),
+                               totals->meta);
         else if (event_set_has(&totals->counted, i) && event_set_has(counted, i))
             record_counted(totals, gain, &usage);
-        if (is_from_proc(totals, i) && events->events[i].usage == USAGE_SWITCHES &&
-            process_tree_lacks_switches(&totals->tree))
+        if (lacks_switches)
             warn_of_switches(totals, &events->events[i]);
     }
 }

@@ -106,6 +106,7 @@ static void read_total(const struct process_merge *merge, const struct meta_tota
     struct command_total *whole = &pass_of(merge)->totals[column];
     uint64_t count = checked_count(merge, &merge->on->profile->metrics.items[column], total);
     event_total_add(&whole->sum, (struct event_total){true, count, total->enabled_ns, total->missed_ns});
+    whole->is_partial |= total->is_partial;
     whole->leaders++;
 }
 

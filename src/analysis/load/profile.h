@@ -34,6 +34,7 @@ struct wall_time wall_time_of(const struct interval_set *set, uint64_t spans);
 struct command_total {
     struct event_total sum;
     bool is_from_phases; /* so it lacks the processes that recorded nothing */
+    bool is_partial;     /* it lacks some descendants' work */
     uint64_t leaders;    /* that gave it */
 };
 

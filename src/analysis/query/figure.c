@@ -157,7 +157,7 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
                                          profile_is_by(profile, BY_DEVICE));
     if (sampled)
         take_estimate(&figure, rows_estimate(rows, row, column));
-    else if (is_guessed)
+    else if (is_guessed || (pass->totals[column].is_partial && about->shown.kind != ROW_UNIT))
         scale(&figure, 1, 1);
     else if (lacks_calls && !metric->on_some_devices && !(metric->sources >> SOURCE_CALLBACK & 1))
         scale(&figure, (double)countable / (double)tally->measured,

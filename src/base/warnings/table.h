@@ -269,8 +269,12 @@ WARNING(TOTAL_TOO_DEAR, "{event:%s} was not counted over the whole command, beca
                         "context switch and fork; name it with -e to count it anyway");
 WARNING(
     CHILDREN_UNACCOUNTED,
-    "[all] lacks some work of {program:%s}'s children: it ignores SIGCHLD, so the kernel keeps no account "
+    "[all] may lack the work of {program:%s}'s children: it ignores SIGCHLD, so the kernel keeps no account "
     "of them once they end. With -e page-faults:u among the events, perf counts them where it is allowed");
+WARNING(SWITCHES_OF_SURVIVORS,
+        "[all] lacks some {event:%s}: a process has outlived the command, and the kernel tells of its ended "
+        "threads and children only once it ends. End it within the command; or add page-faults:u to -e, so "
+        "that perf counts them where it is allowed");
 WARNING(PERF_MISSED_PART,
         "perf's counters missed a part of the command, so in [all] CPU time, faults and switches are the "
         "kernel's own figures, and other events cover only the recording threads. The kernel drops the "

@@ -173,26 +173,25 @@ void totals_write_counted(const struct event_list *events, struct meta_total tot
         meta_write(meta, &(struct meta_entry){.kind = BLOCK_TOTAL, .total = total});
 }
 
-static void write_usage(const struct event_list *events, uint32_t event, uint64_t count,
-                        const struct usage *usage, struct meta_writer *meta)
+static void write_usage(const struct event_list *events, struct meta_total total, const struct usage *usage,
+                        struct meta_writer *meta)
 {
-    enum event_usage kind = events->events[event].usage;
-    bool is_kept = event_can_use_usage(&events->events[event]) && kind != USAGE_ELAPSED;
-    struct meta_total total = {event, count, .usage_plus_one = is_kept ? usage->counts[kind] + 1 : 0};
+    const struct event *event = &events->events[total.event];
+    if (event_can_use_usage(event) && event->usage != USAGE_ELAPSED)
+        total.usage_plus_one = usage->counts[event->usage] + 1;
     meta_write(meta, &(struct meta_entry){.kind = BLOCK_TOTAL, .total = total});
 }
 
 void totals_write_usage(const struct event_list *events, uint32_t event, const struct usage *usage,
-                        struct meta_writer *meta)
+                        bool is_partial, struct meta_writer *meta)
 {
-    write_usage(events, event, usage->counts[events->events[event].usage], usage, meta);
+    struct meta_total total = {event, usage->counts[events->events[event].usage], .is_partial = is_partial};
+    write_usage(events, total, usage, meta);
 }
 
 void totals_record(struct totals *totals, const struct event_list *events, const struct usage *usage,
-                   const struct usage *with_unwaited, struct meta_writer *meta)
+                   const struct usage *with_unwaited, unsigned partial, struct meta_writer *meta)
 {
-    struct usage whole = *with_unwaited;
-    whole.counts[USAGE_ELAPSED] = clock_monotonic_ns() - totals->opened_ns;
     for (uint32_t i = events->count; i--;) {
         const struct event *event = &events->events[i];
         struct meta_total total;
@@ -200,7 +199,11 @@ void totals_record(struct totals *totals, const struct event_list *events, const
             totals_write_counted(events, total, usage, meta);
         else if (event->source == EVENT_FROM_USAGE ||
                  (event->source == EVENT_FROM_PERF && event_can_use_usage(event)))
-            write_usage(events, i, max_u64(whole.counts[event->usage], totals->released.counts[event->usage]),
+            write_usage(events,
+                        (struct meta_total){i,
+                                            max_u64(with_unwaited->counts[event->usage],
+                                                    totals->released.counts[event->usage]),
+                                            .is_partial = partial >> event->usage & 1},
                         usage, meta);
         close_event(totals->sets[i]);
     }

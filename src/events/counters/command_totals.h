@@ -47,9 +47,10 @@ void totals_release_scarce(struct totals *totals, const struct event_list *event
 
 /* Writes a BLOCK_TOTAL for each event that has a figure, and closes its counters. `usage` is the kernel's own
  * accounting of the same work, which stands in where they have missed some of it. An event without a counter
- * takes `with_unwaited`, which adds the descendants that nobody has waited for. */
+ * takes `with_unwaited`, which adds the descendants that nobody has waited for, and has the elapsed time.
+ * `partial` has the USAGE_BIT() of each of its figures that is known to lack a part. */
 void totals_record(struct totals *totals, const struct event_list *events, const struct usage *usage,
-                   const struct usage *with_unwaited, struct meta_writer *meta);
+                   const struct usage *with_unwaited, unsigned partial, struct meta_writer *meta);
 
 /* The parts of that, for totals over less than the whole command. */
 
@@ -62,6 +63,6 @@ bool totals_were_dropped(const struct event *event, const struct meta_total *tot
 void totals_write_counted(const struct event_list *events, struct meta_total total, const struct usage *usage,
                           struct meta_writer *meta);
 void totals_write_usage(const struct event_list *events, uint32_t event, const struct usage *usage,
-                        struct meta_writer *meta);
+                        bool is_partial, struct meta_writer *meta);
 
 #endif

@@ -29,7 +29,9 @@ static struct usage total_of(const struct tree_process *process)
     struct usage total = process->own;
     total.counts[USAGE_SWITCHES] = process->switches;
     for (int i = 0; i < USAGE_COUNT; i++)
-        total.counts[i] += max_u64(process->children.counts[i], process->ended.counts[i]);
+        total.counts[i] =
+            max_u64(total.counts[i] + max_u64(process->children.counts[i], process->ended.counts[i]),
+                    process->waited.counts[i]);
     return total;
 }
 
@@ -115,7 +117,7 @@ static void look_at_process(struct look *look, size_t index)
     struct tree_process *process = &tree->processes.items[index];
     struct proc_stat stat;
     bool is_new = !process->start_ticks;
-    process->is_gone = proc_stat_read(&stat, "%d", (int)process->pid) != 0 ||
+    process->is_gone = process->was_reaped || proc_stat_read(&stat, "%d", (int)process->pid) != 0 ||
                        (!is_new && stat.fields[STAT_START_TIME] + 1 != process->start_ticks);
     if (process->is_gone)
         return;
@@ -132,9 +134,8 @@ static void look_at_process(struct look *look, size_t index)
     if (look->is_first || (is_new && !tree->is_from_birth &&
                            proc_age_ns(process->start_ticks) > clock_monotonic_ns() - tree->first_look_ns))
         usage_sum(&tree->earlier, total_of(process));
-    size_t known = tree->processes.count;
     look_at_threads(look, index, stat.fields[STAT_THREADS]);
-    if (tree->processes.count > known && stat.fields[STAT_IGNORED_SIGNALS] >> (SIGCHLD - 1) & 1)
+    if (stat.fields[STAT_IGNORED_SIGNALS] >> (SIGCHLD - 1) & 1)
         text_copy(tree->discarding_program, sizeof tree->discarding_program, stat.name);
 }
 
@@ -172,6 +173,12 @@ static void adopt_if_ours(struct look *look, pid_t pid)
         map_add(&tree->strangers, (uint64_t)pid);
 }
 
+static void adopt_if_related(struct look *look, pid_t pid)
+{
+    if (!map_get(look->tree->unrelated, (uint64_t)pid))
+        add_process(look, pid);
+}
+
 /* An orphan goes to the main thread of init or of a subreaper, which is the caller or an ancestor. */
 static void find_orphans(struct look *look)
 {
@@ -187,7 +194,8 @@ static void drop_gone(struct look *look)
     struct process_tree *tree = look->tree;
     struct tree_process *processes = tree->processes.items;
     for (size_t i = tree->processes.count; i--;) {
-        uint32_t parent = map_get(&look->processes, (uint64_t)processes[i].parent);
+        uint32_t parent =
+            processes[i].was_reaped ? 0 : map_get(&look->processes, (uint64_t)processes[i].parent);
         if (processes[i].is_gone)
             usage_sum(parent && parent <= i ? &processes[parent - 1].ended : &tree->departed,
                       total_of(&processes[i]));
@@ -215,7 +223,9 @@ void process_tree_look(struct process_tree *tree)
     }
     /* Last, so that a process whose parent ends during the look is found in one place or the other. */
     size_t done = look_at_processes(&look, 0);
-    if (tree->orphans_variable && look.may_have_orphans)
+    if (tree->unrelated)
+        each_child(&look, getpid(), getpid(), adopt_if_related);
+    else if (tree->orphans_variable && look.may_have_orphans)
         find_orphans(&look);
     look_at_processes(&look, done);
     drop_gone(&look);
@@ -229,25 +239,46 @@ void process_tree_adopt_orphans(struct process_tree *tree, const char *variable)
     tree->orphans_variable = heap_format("%s", variable);
 }
 
-struct usage process_tree_usage(const struct process_tree *tree)
+void process_tree_note_reaped(struct process_tree *tree, pid_t pid, const struct usage *usage)
+{
+    VECTOR_EACH(process, &tree->processes) {
+        if (process->pid == pid && !process->was_reaped) {
+            process->was_reaped = true;
+            process->waited = *usage;
+            return;
+        }
+    }
+    if (tree->first_look_ns || tree->is_from_birth)
+        usage_sum(&tree->departed, *usage);
+}
+
+struct usage process_tree_whole_usage(const struct process_tree *tree)
 {
     struct usage usage = tree->departed;
     VECTOR_EACH(process, &tree->processes)
         usage_sum(&usage, total_of(process));
-    usage = usage_since(usage, &tree->earlier);
+    return usage;
+}
+
+struct usage process_tree_usage(const struct process_tree *tree)
+{
+    struct usage usage = usage_since(process_tree_whole_usage(tree), &tree->earlier);
     usage.counts[USAGE_SWITCHES] = tree->of_threads.counts[USAGE_SWITCHES];
     return usage;
 }
 
-struct usage process_tree_usage_at_end(const struct process_tree *tree, const struct usage *waited)
+bool process_tree_withholds_switches(const struct process_tree *tree)
 {
-    struct usage usage = tree->departed;
-    struct usage of_root = {0};
-    VECTOR_EACH(process, &tree->processes)
-        usage_sum(process->pid == tree->root ? &of_root : &usage, total_of(process));
-    for (int i = 0; i < USAGE_COUNT; i++)
-        usage.counts[i] += max_u64(of_root.counts[i], waited->counts[i]);
-    return usage;
+    VECTOR_EACH(process, &tree->processes) {
+        /* The threads are read after their process, so they have no less CPU time unless there were others.
+         */
+        uint64_t cpu_ns = 0;
+        for (size_t i = 0; i < process->thread_count; i++)
+            cpu_ns += tree->threads.items[process->first_thread + i].usage.counts[USAGE_CPU_TIME];
+        if (process->children.counts[USAGE_FAULTS] || cpu_ns < process->own.counts[USAGE_CPU_TIME])
+            return true;
+    }
+    return false;
 }
 
 bool process_tree_is_one_thread(const struct process_tree *tree, struct usage *usage)

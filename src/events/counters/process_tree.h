@@ -14,6 +14,8 @@ struct tree_process {
     pid_t parent;
     uint64_t start_ticks;
     bool is_gone;
+    bool was_reaped;     /* by the caller */
+    struct usage waited; /* then */
     struct usage own;
     struct usage children; /* that it has waited for */
     struct usage ended;    /* the least that its ended children have used, waited for or not */
@@ -28,12 +30,14 @@ struct tree_thread {
     struct usage usage;
 };
 
-/* Set up to the first three, and zero the rest. The caller and its own descendants are left out. */
+/* Set up to the first four, and zero the rest. The caller is left out. */
 struct process_tree {
     pid_t root;
     bool is_from_birth; /* nothing that was used before the first look is left out */
     /* Threads have only their CPU time and switches, and many threads are looked at only now and then. */
     bool is_brief;
+    /* If the caller is the subreaper of the root's descendants: the pids of its children that are none. */
+    const struct map *unrelated;
     char *orphans_variable;
     struct map strangers; /* the pids that have been checked for it */
     /* At the last look. Parents come before their children, and an orphan stays. */
@@ -41,23 +45,32 @@ struct process_tree {
     VECTOR(struct tree_thread) threads;
     uint64_t first_look_ns;
     uint64_t root_start_ticks;
-    struct usage earlier;    /* than that */
-    struct usage departed;   /* of processes that left no parent in the tree */
-    struct usage of_threads; /* what they have been seen to gain */
-    char
-        discarding_program[16]; /* one that ignores SIGCHLD and has children, whose usage is then discarded */
+    struct usage earlier;        /* than that */
+    struct usage departed;       /* of processes that left no parent in the tree */
+    struct usage of_threads;     /* what they have been seen to gain */
+    char discarding_program[16]; /* one that ignores SIGCHLD, so that its children's usage is discarded */
 };
 
 void process_tree_look(struct process_tree *tree);
 
-/* From now on, also finds the descendants whose parents ended unseen, by an entry of their environment. */
+/* For a caller that is not their subreaper: from now on, also finds the descendants whose parents ended
+ * unseen, by an entry of their environment. */
 void process_tree_adopt_orphans(struct process_tree *tree, const char *variable);
 
 /* From the first look to the last. */
 struct usage process_tree_usage(const struct process_tree *tree);
 
-/* Of a tree that `is_from_birth`, whose root has ended. `waited` is what wait4() says of that. */
-struct usage process_tree_usage_at_end(const struct process_tree *tree, const struct usage *waited);
+/* The caller has reaped the root or an orphan, and `usage` is what wait4() said. It counts from the next
+ * look.
+ */
+void process_tree_note_reaped(struct process_tree *tree, pid_t pid, const struct usage *usage);
+
+/* Of a tree that `is_from_birth`. Unlike the above, it has the switches that wait4() has told of. */
+struct usage process_tree_whole_usage(const struct process_tree *tree);
+
+/* Whether a process that lives has had threads or children that have ended. Only its own end can tell of
+ * their switches. The last look must not have been brief. */
+bool process_tree_withholds_switches(const struct process_tree *tree);
 
 /* Whether the root's main thread has done all the work. If so, gives its usage, with its migrations. */
 bool process_tree_is_one_thread(const struct process_tree *tree, struct usage *usage);

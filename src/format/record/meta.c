@@ -238,6 +238,7 @@ static void code_entry(struct coder *coder, struct meta_entry *entry)
     case BLOCK_TOTAL:
         entry->total = code_total(coder, entry->total);
         TRAILING(coder, entry->total.usage_plus_one);
+        TRAILING(coder, entry->total.is_partial);
         break;
     case BLOCK_PHASE:
         code_phase(coder, &entry->phase);

@@ -154,6 +154,7 @@ struct meta_total {
     /* One more than the kernel's own figure so far, for the process and the children that it has waited for.
      * 0 if the kernel keeps none for the event. */
     uint64_t usage_plus_one;
+    bool is_partial; /* of a command: it is known to lack some descendants' work */
 };
 
 /* What the whole process counted in one phase, in any number of unpaused times. */

@@ -79,9 +79,10 @@ static bool lead_run(const char *settings_error)
         if (settings_error)
             recorder_warn(WARN_ONLY_TIME_RECORDED, settings_error);
         recorder.totals = pages_reserve(totals_size(events));
-        /* Nobody watches what the software counters cost, so the kernel's own accounting stands in. */
+        /* Only counters see the descendants that nobody waits for: the program must not become a subreaper.
+         */
         if (recorder.totals)
-            totals_open(recorder.totals, events, 0, false);
+            totals_open(recorder.totals, events, 0, true);
         usage_at_start = usage_so_far();
     }
     recorder_unlock(&saved);
@@ -158,6 +159,8 @@ void standalone_finish(void)
 {
     struct usage usage = usage_since(usage_so_far(), &usage_at_start);
     /* Once it has been outside its time limits, its phases have the totals, as after a pause. */
-    if (recorder.totals && !recorder.plan.start_after_ns && !time_limits_exclude_now())
-        totals_record(recorder.totals, &recorder.plan.events, &usage, &usage, recorder.meta);
+    if (!recorder.totals || recorder.plan.start_after_ns || time_limits_exclude_now())
+        return;
+    usage.counts[USAGE_ELAPSED] = clock_monotonic_ns() - recorder.totals->opened_ns;
+    totals_record(recorder.totals, &recorder.plan.events, &usage, &usage, 0, recorder.meta);
 }

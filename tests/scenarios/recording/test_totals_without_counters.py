@@ -87,10 +87,3 @@ def test_a_descendant_that_nobody_waits_for_is_in_the_total(ergon, start):
     ergon("run", "-q", "-o", "run", "-e", SOFTWARE, "--no-stacks", "--", "sh", "-c", script, check=True)
     report = ergon.report()
     assert 20000 <= report["[all]", FAULTS]["total"] < 30000 and report["[all]", CPU]["total"] >= 30 * MS
-
-
-def test_children_whose_usage_the_kernel_discards_are_told_of(ergon):
-    script = "import os, signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN); os.system('sleep 0.3')"
-    command = ["/usr/bin/python3", "-S", "-c", script]
-    ergon("run", "-q", "-o", "run", "-e", SOFTWARE, "--no-stacks", "--", *command, check=True)
-    assert ergon.report().warned("children-unaccounted", program="python3")
