@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/compare/steps.h"
+#include "analysis/query/path_order.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
 
@@ -92,7 +93,6 @@ static bool has_wall(const struct comparison *comparison, const uint32_t rows[SI
 }
 
 struct row_pair {
-    const char *name;
     uint32_t rows[SIDE_COUNT];
 };
 
@@ -108,11 +108,7 @@ static void add_unit(struct comparison *comparison, const struct row_pair *pair,
         is_of_group && dimension_keys_samples(table->by.keyed[0]) && strcmp(first_key, ALL_KEY) == 0;
     if (!result_keeps(table, rows[side]) || repeats_whole)
         return;
-    struct change like = {pair->name,
-                          table,
-                          rows[side],
-                          name_order,
-                          is_of_group ? ROW_OUTSIDE : row->kind,
+    struct change like = {table, rows[side], name_order, is_of_group ? ROW_OUTSIDE : row->kind,
                           .is_async = row->async_ns != 0};
     VECTOR_EACH(metric, &comparison->metrics) {
         if (metric_is_wall(metric->about) && row->kind != ROW_ALL && !has_wall(comparison, rows))
@@ -137,28 +133,24 @@ static int by_size(const void *left, const void *right)
                             : (a->name_order > b->name_order) - (a->name_order < b->name_order);
 }
 
-static int by_name(const void *left, const void *right)
-{
-    return strcmp(((const struct row_pair *)left)->name, ((const struct row_pair *)right)->name);
-}
-
 static void add_units(struct comparison *comparison)
 {
-    const struct series *base = comparison->sides[SIDE_BASE];
-    const struct series *newer = comparison->sides[SIDE_NEW];
+    struct result both = {.by = comparison->sides[SIDE_BASE]->table.by};
     VECTOR(struct row_pair) pairs = {0};
-    for (uint32_t row = 0; row < base->table.rows.count; row++)
-        *VECTOR_PUSH(&pairs) = (struct row_pair){
-            base->units.items[row].name,
-            {row, result_find_row(&newer->table, &base->table, &base->table.rows.items[row])}};
-    for (uint32_t row = 0; row < newer->table.rows.count; row++)
-        if (result_find_row(&base->table, &newer->table, &newer->table.rows.items[row]) == NO_ROW)
-            *VECTOR_PUSH(&pairs) = (struct row_pair){newer->units.items[row].name, {NO_ROW, row}};
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const struct result *table = &comparison->sides[side]->table;
+        for (uint32_t row = 0; row < table->rows.count; row++) {
+            uint32_t taken = result_take_row(&both, table, &table->rows.items[row]);
+            if (taken == pairs.count)
+                *VECTOR_PUSH(&pairs) = (struct row_pair){{NO_ROW, NO_ROW}};
+            pairs.items[taken].rows[side] = row;
+        }
+    }
     /* Names are compared once, and not again for each metric. */
-    if (pairs.count)
-        qsort(pairs.items, pairs.count, sizeof *pairs.items, by_name);
+    AUTO_FREE uint32_t *order = sort_by_full_name(&both);
+    result_free(&both);
     for (uint32_t i = 0; i < pairs.count; i++)
-        add_unit(comparison, &pairs.items[i], i);
+        add_unit(comparison, &pairs.items[order[i]], i);
     free(pairs.items);
     VECTOR_EACH(metric, &comparison->metrics) {
         if (metric->changes.count)

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "analysis/compare/series.h"
+#include "base/containers/name_list.h"
 #include "base/warnings/list.h"
 
 enum side {
@@ -49,10 +50,9 @@ enum outcome {
 
 /* One metric of one unit. Values are in the metric's own units, and NAN if they are not known. */
 struct change {
-    const char *name;           /* with its group's keys */
     const struct result *table; /* one that has it, and its row there */
     uint32_t row;
-    uint32_t name_order;
+    uint32_t name_order; /* the same for each metric of the unit */
     enum row_kind kind; /* ROW_ALL and ROW_IDLE are the whole command's; a group's own rows are ROW_OUTSIDE */
     const struct series_unit *units[SIDE_COUNT]; /* NULL on a side that lacks it */
     double calls[SIDE_COUNT];
@@ -126,6 +126,12 @@ struct compared_metric *comparison_metric(const struct comparison *comparison, c
 
 /* The change of the command's elapsed time, or NULL if a side lacks it. */
 struct change *comparison_wall(const struct comparison *comparison);
+
+/* Returns its whole name for free(), or an empty one if the list only counts by now. */
+static inline char *change_name_for(const struct change *change, const struct name_list *list)
+{
+    return list->count == list->named ? result_full_name(change->table, change->row) : heap_copy("", 0);
+}
 
 static inline bool metric_is_in_both(const struct compared_metric *metric)
 {

@@ -72,8 +72,10 @@ static char *choose_changes(struct comparison *comparison, struct compared_metri
         bool is_judged = change->evidence != EVIDENCE_NONE && !is_empty;
         metric->gated += is_judged;
         change->gated_by = is_judged ? metric : NULL;
-        if (!is_judged && !(isnan(change->mean[SIDE_BASE]) && isnan(change->mean[SIDE_NEW])))
-            name_list_add(&unjudged, "'%.200s'", change->name);
+        if (!is_judged && !(isnan(change->mean[SIDE_BASE]) && isnan(change->mean[SIDE_NEW]))) {
+            AUTO_FREE char *name = change_name_for(change, &unjudged);
+            name_list_add(&unjudged, "'%.200s'", name);
+        }
     }
     if (unjudged.count)
         warnings_add(&comparison->warnings, WARN_GATE_CANNOT_JUDGE, metric->about->name, unjudged.text);
@@ -156,7 +158,7 @@ static bool is_over_sooner(const struct comparison *comparison, const struct cha
 {
     const struct compared_metric *wall = comparison_metric(comparison, WALL_METRIC);
     for (size_t i = 0; wall && i < wall->changes.count; i++)
-        if (wall->changes.items[i].name == change->name)
+        if (wall->changes.items[i].name_order == change->name_order)
             return wall->changes.items[i].verdict == CHANGE_FALL;
     return false;
 }

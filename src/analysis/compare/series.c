@@ -129,8 +129,7 @@ static uint32_t take_row(struct series *series, const struct result *run, const 
 {
     uint32_t row = result_take_row(&series->table, run, from);
     if (row == series->units.count)
-        VECTOR_PUSH(&series->units)->name =
-            series->table.query.tree ? NULL : result_full_name(&series->table, row);
+        (void)VECTOR_PUSH(&series->units);
     return row;
 }
 
@@ -300,10 +299,8 @@ void series_free(struct series *series)
     result_free(&series->first);
     free(series->directory);
     run_list_free(&series->list);
-    VECTOR_EACH(unit, &series->units) {
-        free(unit->name);
+    VECTOR_EACH(unit, &series->units)
         free(unit->cells.items);
-    }
     free(series->units.items);
     free(series->metrics.items);
     for (size_t i = 0; i < CONDITION_COUNT; i++)

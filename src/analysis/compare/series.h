@@ -22,7 +22,6 @@ struct series_cell {
 
 /* What is known of a row of the table, beyond what that holds. */
 struct series_unit {
-    char *name;                       /* with its group's keys; NULL in a tree, which is never compared */
     uint64_t runs;                    /* that have it */
     VECTOR(struct series_cell) cells; /* by metric */
     /* From series_load_threads(), summed over the runs. */

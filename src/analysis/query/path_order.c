@@ -50,9 +50,10 @@ static size_t gather_pieces(const struct result *result, piece_list *pieces)
     trie_free(&trie);
     for (uint32_t number = 0; number < result->rows.count; number++) {
         const struct result_row *row = &result->rows.items[number];
-        if (row->kind == ROW_UNIT)
-            *VECTOR_PUSH(pieces) = (struct piece){numbers[steps[row->step].caller], number, true,
-                                                  path_name(&steps[row->step].unit, 1, true, row->state)};
+        char *text = row->kind == ROW_UNIT
+                         ? path_name(&steps[row->step].unit, 1, result_is_by_path(result), row->state)
+                         : result_name(result, number, false);
+        *VECTOR_PUSH(pieces) = (struct piece){numbers[steps[row->step].caller], number, true, text};
     }
     return count;
 }
@@ -84,4 +85,46 @@ uint32_t *order_paths(const struct result *result)
         free(piece->text);
     free(pieces.items);
     return places;
+}
+
+struct full_names {
+    const struct result *result;
+    uint32_t *places;
+    char **prefixes; /* by group */
+};
+
+static int compare_full_names(const void *left, const void *right, void *context)
+{
+    const struct full_names *names = context;
+    uint32_t a = *(const uint32_t *)left;
+    uint32_t b = *(const uint32_t *)right;
+    const struct result_row *rows = names->result->rows.items;
+    if (rows[a].group == rows[b].group)
+        return (names->places[a] > names->places[b]) - (names->places[a] < names->places[b]);
+    const char *prefix_a = names->prefixes[rows[a].group];
+    const char *prefix_b = names->prefixes[rows[b].group];
+    if (!*prefix_a || !*prefix_b ||
+        !(text_starts_with(prefix_a, prefix_b) || text_starts_with(prefix_b, prefix_a)))
+        return strcmp(prefix_a, prefix_b);
+    /* A key has a separator in it. */
+    AUTO_FREE char *name_a = result_full_name(names->result, a);
+    AUTO_FREE char *name_b = result_full_name(names->result, b);
+    return strcmp(name_a, name_b);
+}
+
+uint32_t *sort_by_full_name(const struct result *result)
+{
+    struct full_names names = {result, order_paths(result),
+                               heap_zeroed(result->groups.count, sizeof(char *))};
+    for (uint32_t group = 0; group < result->groups.count; group++)
+        names.prefixes[group] = result_after_keys(result, group, "");
+    uint32_t *order = heap_zeroed(result->rows.count, sizeof *order);
+    for (uint32_t row = 0; row < result->rows.count; row++)
+        order[row] = row;
+    qsort_r(order, result->rows.count, sizeof *order, compare_full_names, &names);
+    for (uint32_t group = 0; group < result->groups.count; group++)
+        free(names.prefixes[group]);
+    free(names.prefixes);
+    free(names.places);
+    return order;
 }

@@ -7,4 +7,8 @@
 /* By row, for free(): numbers that compare as strcmp() would the whole names from result_name(). */
 uint32_t *order_paths(const struct result *result);
 
+/* Returns every row's index, for free(), in the order of the names from result_full_name(). The rows of a
+ * group that has no keys come first. */
+uint32_t *sort_by_full_name(const struct result *result);
+
 #endif

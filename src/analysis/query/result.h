@@ -236,6 +236,9 @@ char *path_name(const char *const *units, size_t count, bool whole_path, enum ro
 char *result_full_name(const struct result *result, uint32_t row);
 char *result_full_heading(const struct result *result);
 
+/* Returns, for free(), any name after a group's keys. */
+char *result_after_keys(const struct result *result, uint32_t group, const char *name);
+
 /* What follows the name of such spans, as " [open]" does; or "". */
 const char *row_state_suffix(enum row_state state);
 

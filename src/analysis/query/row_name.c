@@ -76,15 +76,20 @@ char *result_name(const struct result *result, uint32_t row, bool whole_path)
     return path_name(units, count, whole_path, about->state);
 }
 
-char *result_full_name(const struct result *result, uint32_t row)
+char *result_after_keys(const struct result *result, uint32_t group, const char *name)
 {
-    const struct result_group *group = result_group_of(result, row);
+    const char *const *keys = result->groups.items[group].keys;
     char *full = NULL;
-    for (uint32_t place = 0; place < result->by.count && group->keys[place]; place++)
-        heap_append(&full, ", ", group->keys[place]);
-    AUTO_FREE char *name = result_name(result, row, true);
+    for (uint32_t place = 0; place < result->by.count && keys[place]; place++)
+        heap_append(&full, ", ", keys[place]);
     heap_append(&full, ": ", name);
     return full;
+}
+
+char *result_full_name(const struct result *result, uint32_t row)
+{
+    AUTO_FREE char *name = result_name(result, row, true);
+    return result_after_keys(result, result->rows.items[row].group, name);
 }
 
 char *result_full_heading(const struct result *result)

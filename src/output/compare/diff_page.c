@@ -23,8 +23,10 @@ static struct name_list list_causes(const struct comparison *comparison, const s
         list_change(&list, gated, wall, "the wall time");
     for (int is_highlight = 1; is_highlight >= 0; is_highlight--)
         VECTOR_EACH(change, &gated->changes)
-            if (change != wall && change->outcome == gated->outcome && change->is_highlight == is_highlight)
-                list_change(&list, gated, change, change->name);
+            if (change != wall && change->outcome == gated->outcome && change->is_highlight == is_highlight) {
+                AUTO_FREE char *name = change_name_for(change, &list);
+                list_change(&list, gated, change, name);
+            }
     return list;
 }
 
@@ -111,9 +113,11 @@ static void add_sections(struct diff_page *page, const struct comparison *compar
                 !(is_brief ? change->is_highlight : change_is_shown(comparison, metric, change)))
                 continue;
             if (is_brief && change->kind == ROW_ALL)
-                *VECTOR_PUSH(&whole.lines) = (struct diff_line){metric->about->name, metric->about, change};
+                *VECTOR_PUSH(&whole.lines) =
+                    (struct diff_line){heap_copy(metric->about->name, SIZE_MAX), metric->about, change};
             else
-                *VECTOR_PUSH(&units.lines) = (struct diff_line){change->name, metric->about, change};
+                *VECTOR_PUSH(&units.lines) =
+                    (struct diff_line){result_full_name(change->table, change->row), metric->about, change};
         }
         add_section(page, units);
     }
@@ -172,8 +176,11 @@ void diff_page_free(struct diff_page *page)
     string_set_free(&page->verdicts);
     free(page->sides);
     free(page->heading);
-    VECTOR_EACH(section, &page->sections)
+    VECTOR_EACH(section, &page->sections) {
+        VECTOR_EACH(line, &section->lines)
+            free(line->name);
         free(section->lines.items);
+    }
     free(page->sections.items);
     free(page->legend);
 }

@@ -6,7 +6,7 @@
 #include "output/report/table_parts.h"
 
 struct diff_line {
-    const char *name;
+    char *name;
     const struct metric *metric;
     const struct change *change;
 };

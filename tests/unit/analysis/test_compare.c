@@ -202,7 +202,8 @@ static bool trial_fails(const struct experiment *experiment, int planted)
     assert_int_equal(comparison.metrics.items[METRIC_TIME].gated, UNITS + 1);
     bool fails = (experiment->rise == 0 || experiment->share > 0) && comparison.outcome == OUTCOME_FAIL;
     VECTOR_EACH(change, &comparison.metrics.items[METRIC_TIME].changes)
-        fails |= change->outcome == OUTCOME_FAIL && strcmp(change->name, names[planted]) == 0;
+        fails |= change->outcome == OUTCOME_FAIL &&
+                 strcmp(result_unit(change->table, change->row), names[planted]) == 0;
     comparison_free(&comparison);
     for (enum side side = 0; side < SIDE_COUNT; side++)
         series_free(&sides[side]);
