@@ -22,7 +22,15 @@ uint32_t ledger_needs_segment(const struct ledger *ledger, struct process *proce
  * afterwards. */
 void plausibility_check(struct summary *summary);
 
+bool ledger_has_merged_threads(const struct ledger *ledger);
+
 /* The parts. */
+
+/* Finds the node of a root in `index`, which starts empty for a ledger with no roots; or adds it to both. */
+uint32_t ledger_root_node(struct ledger *ledger, struct map *index, struct ledger_root root);
+
+/* Call it between blocks. Returns whether it has renumbered the nodes, roots and occupancies. */
+bool ledger_merge_ended_threads(struct ledger *ledger, const process_list *processes);
 
 /* Returns whether there is more to read. */
 bool readings_fold(struct ledger *ledger, const process_list *processes, uint64_t most_blocks);

@@ -16,6 +16,7 @@
 struct walk {
     struct cursor cursor; /* a span's `node` is the ledger's */
     struct ledger *ledger;
+    const process_list *processes;
     uint64_t from_ns;
     uint64_t until_ns;
     struct map roots;
@@ -37,6 +38,7 @@ struct walk {
 
     /* The block being read. */
     const struct spans_block *block;
+    uint32_t root; /* the node of its thread's latest phase, or 0 */
     bool is_done;
     uint64_t cpu_before_ns; /* the thread's, at the end of the last stretch */
 };
@@ -89,6 +91,17 @@ static uint64_t root_key(const struct ledger_root *root)
     return hash_bytes(&root->pass, sizeof *root - offsetof(struct ledger_root, pass));
 }
 
+uint32_t ledger_root_node(struct ledger *ledger, struct map *index, struct ledger_root root)
+{
+    root.node = map_get(index, root_key(&root));
+    if (!root.node) {
+        root.node = tree_add_root(&ledger->tree);
+        map_put(index, root_key(&root), root.node);
+        *VECTOR_PUSH(&ledger->roots) = root;
+    }
+    return root.node;
+}
+
 /* The dies of one card are devices of their own, but draw on the card's one counter. Both are names. */
 static uint32_t uuid_of_card(const struct ledger *ledger, uint32_t uuid)
 {
@@ -107,7 +120,8 @@ static uint32_t find_root(struct walk *walk, uint32_t tid, uint32_t phase, uint3
 {
     struct ledger *ledger = walk->ledger;
     const struct process *process = walk->cursor.process;
-    struct ledger_root root = {.pass = process->schedule.pass,
+    struct ledger_root root = {.begun_ns = cursor_now(&walk->cursor),
+                               .pass = process->schedule.pass,
                                .rank_plus_one = process->identity.job.rank_plus_one,
                                .tid = tid,
                                .process = process_tag(process),
@@ -119,13 +133,7 @@ static uint32_t find_root(struct walk *walk, uint32_t tid, uint32_t phase, uint3
         root.uuid = string_set_add(&ledger->names, !about ? "" : about->is_cpu ? UUID_OF_CPU : about->uuid);
         root.uuid = uuid_of_card(ledger, root.uuid);
     }
-    root.node = map_get(&walk->roots, root_key(&root));
-    if (!root.node) {
-        root.node = tree_add_root(&ledger->tree);
-        map_put(&walk->roots, root_key(&root), root.node);
-        *VECTOR_PUSH(&ledger->roots) = root;
-    }
-    return root.node;
+    return ledger_root_node(ledger, &walk->roots, root);
 }
 
 static uint32_t take_step(void *context, uint32_t parent, uint32_t unit, bool is_last)
@@ -155,7 +163,7 @@ ALWAYS_INLINE uint32_t child_node(struct walk *walk, uint32_t parent, uint32_t u
 static void begin_thread(struct cursor *cursor, struct open_span *thread)
 {
     struct walk *walk = (struct walk *)cursor;
-    thread->node = find_root(walk, cursor->thread.tid, cursor->thread.phase, 0);
+    walk->root = thread->node = find_root(walk, cursor->thread.tid, cursor->thread.phase, 0);
     walk->cpu_before_ns = 0;
 }
 
@@ -293,6 +301,7 @@ static bool read_block(struct walk *walk, struct spans_block *block)
     bool is_growing = walk->writer_lives && !block->head.end_tick;
     walk->block = block;
     walk->is_done = true;
+    walk->root = 0;
     cursor_resume(cursor, (struct open_thread){0});
     cursor_read(cursor, block);
     if (!prologue->tid)
@@ -301,7 +310,39 @@ static bool read_block(struct walk *walk, struct spans_block *block)
     add_outside(walk, excess(start_ns, prologue->lead_ns), start_ns, walk->cursor.process->start_up_cpu_ns);
     if (is_growing && cursor->is_inside)
         add_unrecorded(walk, cursor_now(cursor));
-    return cursor_now(cursor) < walk->until_ns && !(is_growing && cursor->in_thread);
+    bool is_done = cursor_now(cursor) < walk->until_ns && !(is_growing && cursor->in_thread);
+    struct ledger *ledger = walk->ledger;
+    if (is_done && walk->root)
+        ledger->roots.items[ledger->tree.nodes.items[walk->root].root].ended_ns =
+            cursor->in_thread ? 0 : cursor_now(cursor);
+    return is_done;
+}
+
+static void index_ledger(struct walk *walk)
+{
+    const struct ledger *ledger = walk->ledger;
+    VECTOR_EACH(root, &ledger->roots)
+        if (ledger->edges.count)
+            map_put(&walk->roots, root_key(root), root->node);
+    /* If the sensors have stopped, the last cell lasts for the rest of the run. */
+    for (size_t i = 0; i < ledger->occupancies.count; i++) {
+        const struct occupancy *occupancy = &ledger->occupancies.items[i];
+        if (occupancy->cell + 1 == ledger->edges.count)
+            VECTOR_RESERVE(&walk->latest, (size_t)occupancy->node + 1)[occupancy->node] = (uint32_t)i + 1;
+    }
+}
+
+static void merge_ended_threads(struct walk *walk)
+{
+    if (!ledger_merge_ended_threads(walk->ledger, walk->processes))
+        return;
+    map_free(&walk->roots);
+    map_free(&walk->path_nodes);
+    map_free(&walk->device_roots);
+    memset(walk->recent_steps, 0, RECENT_STEPS * sizeof *walk->recent_steps);
+    free(walk->latest.items);
+    memset(&walk->latest, 0, sizeof walk->latest);
+    index_ledger(walk);
 }
 
 static enum verdict walk_block(void *context, struct spans_block *block)
@@ -309,6 +350,7 @@ static enum verdict walk_block(void *context, struct spans_block *block)
     struct walk *walk = context;
     bool is_done = block->prologue.start.monotonic_ns < walk->until_ns && read_block(walk, block);
     walk->stopped |= !is_done;
+    merge_ended_threads(walk);
     return is_done ? VERDICT_TAKEN : VERDICT_STOP;
 }
 
@@ -345,17 +387,10 @@ void occupancy_fold(struct ledger *ledger, const process_list *processes, uint64
     };
     struct walk walk = {.cursor = {.visitor = &visitor, .splits_at_phases = true},
                         .ledger = ledger,
+                        .processes = processes,
                         .from_ns = ledger->occupied_until_ns,
                         .until_ns = until_ns};
-    VECTOR_EACH(root, &ledger->roots)
-        if (ledger->edges.count)
-            map_put(&walk.roots, root_key(root), root->node);
-    /* If the sensors have stopped, the last cell lasts for the rest of the run. */
-    for (size_t i = 0; i < ledger->occupancies.count; i++) {
-        const struct occupancy *occupancy = &ledger->occupancies.items[i];
-        if (occupancy->cell + 1 == ledger->edges.count)
-            VECTOR_RESERVE(&walk.latest, (size_t)occupancy->node + 1)[occupancy->node] = (uint32_t)i + 1;
-    }
+    index_ledger(&walk);
     VECTOR_EACH(process, processes) {
         if (role_is_sampler(process->identity.job.role) || !ledger->edges.count)
             process->is_occupied =

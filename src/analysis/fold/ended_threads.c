@@ -1,23 +1,18 @@
 /* Keeps the sums of a process small, however many threads it starts. Each thread has a tree of its own, so
  * those that have ended are merged under roots with the thread id 0, except for the ones that lived longest.
  */
-#include "analysis/fold/fold_state.h"
+#include "analysis/fold/ended_threads.h"
 
 #include <stdlib.h>
+
+#include "analysis/fold/fold_state.h"
 
 /* Ended threads stay apart while they have at most so many nodes together. */
 #define NODES_APART 16384
 /* However large they are, so do as many as were alive at once, up to this number. */
 #define THREADS_APART 512
 
-struct thread_size {
-    uint32_t tid;
-    uint64_t time_ns;
-    size_t nodes;
-};
-
-typedef VECTOR(struct thread_size) size_list;
-
+/* The longest first. */
 static int compare_lives(const void *left, const void *right)
 {
     const struct thread_size *a = left;
@@ -26,7 +21,31 @@ static int compare_lives(const void *left, const void *right)
                                     : (a->tid > b->tid) - (a->tid < b->tid);
 }
 
-/* The longest first. */
+bool ended_threads_are_due(size_t nodes, size_t nodes_after_merge)
+{
+    return nodes >= 2 * max_u64(nodes_after_merge, NODES_APART);
+}
+
+size_t ended_threads_choose(size_list *threads, const struct map *alive, size_t lanes, struct map *merged)
+{
+    size_t least_apart = min_u64(lanes, THREADS_APART);
+    size_t ended = 0;
+    size_t ended_nodes = 0;
+    size_t merged_nodes = 0;
+    if (threads->items)
+        qsort(threads->items, threads->count, sizeof *threads->items, compare_lives);
+    VECTOR_EACH(thread, threads) {
+        if (!thread->tid || map_get(alive, thread->tid))
+            continue;
+        ended_nodes += thread->nodes;
+        if (++ended <= least_apart || ended_nodes <= NODES_APART)
+            continue;
+        map_add(merged, thread->tid);
+        merged_nodes += thread->nodes;
+    }
+    return merged_nodes;
+}
+
 static size_list measure_threads(const struct sums *sums)
 {
     size_list threads = {0};
@@ -40,8 +59,6 @@ static size_list measure_threads(const struct sums *sums)
         thread->time_ns += node->depth ? 0 : tree_tallies(&sums->tree, number)[COLUMN_TIME].total;
     }
     map_free(&places);
-    if (threads.items)
-        qsort(threads.items, threads.count, sizeof *threads.items, compare_lives);
     return threads;
 }
 
@@ -56,20 +73,8 @@ static size_t choose_threads(const struct fold *fold, struct map *merged)
         map_add(&alive, fold->cursor.thread.tid);
     VECTOR_EACH(thread, &fold->sums->open_threads)
         map_add(&alive, thread->tid);
-    size_t least_apart = min_u64(process->files->lanes.count, THREADS_APART);
-    size_t ended = 0;
-    size_t ended_nodes = 0;
-    size_t merged_nodes = 0;
     size_list threads = measure_threads(fold->sums);
-    VECTOR_EACH(thread, &threads) {
-        if (!thread->tid || map_get(&alive, thread->tid))
-            continue;
-        ended_nodes += thread->nodes;
-        if (++ended <= least_apart || ended_nodes <= NODES_APART)
-            continue;
-        map_add(merged, thread->tid);
-        merged_nodes += thread->nodes;
-    }
+    size_t merged_nodes = ended_threads_choose(&threads, &alive, process->files->lanes.count, merged);
     free(threads.items);
     map_free(&alive);
     return merged_nodes;
@@ -128,8 +133,7 @@ static void rebuild(struct fold *fold, const struct map *merged)
 void fold_merge_ended_threads(struct fold *fold)
 {
     struct sums *sums = fold->sums;
-    if (fold->keeps_threads_apart ||
-        sums->tree.nodes.count < 2 * max_u64(sums->nodes_after_merge, NODES_APART))
+    if (fold->keeps_threads_apart || !ended_threads_are_due(sums->tree.nodes.count, sums->nodes_after_merge))
         return;
     struct map merged = {0};
     if (choose_threads(fold, &merged) >= sums->tree.nodes.count / 4)

@@ -72,6 +72,7 @@ static char *load_once(struct host *host, const struct fold_request *request, co
         set_windows(host, whole ? whole : host, request->window);
     for (size_t i = 0; summary->is_damaged && !whole && i < host->processes.count; i++)
         find_ledgers_place(host, &host->processes.items[i]);
+    summary->ledger.keeps_threads_apart = request->by_thread;
     if (whole || !summary->lacks_ledger)
         ledger_advance(&summary->ledger, &host->processes, host->attached_ns, true);
     if (request->joins_samples)
@@ -122,6 +123,11 @@ static bool lacks_threads(const struct process *process, const struct fold_reque
     return request->by_thread && process->sums->has_merged_threads;
 }
 
+static bool ledger_lacks_threads(const struct host *host, const struct fold_request *request)
+{
+    return request->by_thread && ledger_has_merged_threads(&host->summary.ledger);
+}
+
 /* Samples whose sums were lost need the spans of all processes, and not only of those whose sums were too. */
 static bool lacks_join(const struct process *process, const struct fold_request *request)
 {
@@ -141,6 +147,7 @@ struct refold {
     struct host host;
     struct map places; /* by summary_key(): a process's index plus 1 */
     bool lacks_spans;
+    bool lacks_readings;
 };
 
 static uint64_t key_of(const struct process *process)
@@ -181,6 +188,7 @@ static void find_losses(struct host *host, struct refold *refold, const struct p
             until_ns = max_u64(until_ns, lane->last_ns ? lane->last_ns : end_ns);
     }
     refold->lacks_spans |= until_ns && process->identity.job.role == ROLE_PROGRAM;
+    refold->lacks_readings |= until_ns && process->identity.job.role == ROLE_SAMPLER;
     if (process->window.end && until_ns > process->window.start)
         host->detail_from_ns = max_u64(host->detail_from_ns, until_ns + host->wall_offset_ns);
 }
@@ -237,11 +245,13 @@ static char *answer_from_detail(struct host *host, const struct fold_request *re
     VECTOR_EACH(process, &host->processes)
         if (request->window.end || lacks_answer(process, request))
             take_answer(host, &refold, process, request);
-    if (request->window.end || host->summary.lacks_ledger) {
+    if (request->window.end || host->summary.lacks_ledger ||
+        (ledger_lacks_threads(host, request) && !refold.lacks_spans && !refold.lacks_readings)) {
         ledger_free(&host->summary.ledger);
         host->summary.ledger = refold.host.summary.ledger;
         refold.host.summary.ledger = (struct ledger){0};
     }
+    host->lacks_ended_threads |= ledger_lacks_threads(host, request);
     map_free(&refold.places);
     host_free(&refold.host);
     return error;
@@ -250,7 +260,7 @@ static char *answer_from_detail(struct host *host, const struct fold_request *re
 char *host_load(struct host *host, const struct fold_request *request)
 {
     char *error = load(host, request, NULL);
-    bool needs_detail = host->summary.lacks_ledger;
+    bool needs_detail = host->summary.lacks_ledger || ledger_lacks_threads(host, request);
     VECTOR_EACH(process, &host->processes)
         needs_detail |= lacks_answer(process, request);
     return error || !needs_detail ? error : answer_from_detail(host, request);

@@ -53,10 +53,13 @@ struct channel_sums {
 };
 
 struct ledger_root {
-    uint32_t node; /* not stored */
+    /* These three are not stored. */
+    uint64_t begun_ns;
+    uint64_t ended_ns; /* 0 unless its thread ended in this phase */
+    uint32_t node;
     uint32_t pass;
     uint32_t rank_plus_one;
-    uint32_t tid;
+    uint32_t tid; /* 0 for the threads that were merged, or on a device for no known thread */
     /* Indices into the names, of which the first is empty. A root with a device has only its dispatches. */
     uint32_t phase;
     uint32_t device;
@@ -108,6 +111,10 @@ struct ledger {
     VECTOR(uint64_t) edges;
     VECTOR(struct energy_interval) intervals;
     VECTOR(struct occupancy) occupancies;
+
+    /* Not stored. */
+    bool keeps_threads_apart;
+    size_t nodes_after_merge;
 };
 
 void code_ledger(struct codec *codec, struct ledger *ledger);

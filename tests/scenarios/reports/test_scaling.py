@@ -1,10 +1,13 @@
 """Runs with very many threads, phases or units, and very deep paths: whole figures in little memory."""
 
 import sys
+import threading
+import time
 from collections import Counter
 
 import pytest
 from forge import Run
+from sensors import Sysfs
 from support import PEAK_KIB, SANITIZED
 
 measures_memory = pytest.mark.skipif(SANITIZED, reason="the sanitizer's own memory would count")
@@ -65,6 +68,39 @@ def test_threads_that_have_ended_take_no_memory(ergon):
     assert peak_mib(ergon, "report", "run") < 40
 
 
+def test_the_energy_of_merged_threads_is_found_again_by_thread(ergon):
+    sysfs = Sysfs(ergon.directory / "sys")
+    counter = sysfs.zone(0, "package-0")
+    has_ended = threading.Event()
+
+    def draw_100_watts():
+        start = time.monotonic()
+        while not has_ended.wait(0.002):
+            counter.set(int(100e6 * (time.monotonic() - start)))
+
+    drawer = threading.Thread(target=draw_100_watts)
+    drawer.start()
+    try:
+        ergon.record(
+            "repeat:200 [ thread [ names:200 b:work spin:500 e:work ] join ]",
+            events="time",
+            options=["--no-stacks", "--sample"],
+            env=sysfs.env,
+        )
+    finally:
+        has_ended.set()
+        drawer.join()
+    whole = ergon.report()
+    whole.assert_adds_up()
+    rows = ergon.report("--by", "thread", "--filter", "^work$").rows
+    joules = {
+        row["thread"]: row["total"] for row in rows if (row["unit"], row["metric"]) == ("work", "energy")
+    }
+    assert len(joules) == 200 and "0" not in joules
+    # Each thread's share is rounded down to a microjoule.
+    assert sum(filter(None, joules.values())) == pytest.approx(whole["work", "energy"]["total"], abs=1e-3)
+
+
 @measures_memory
 def test_a_table_of_very_many_units_is_whole_and_small(ergon):
     ergon.record(
@@ -79,6 +115,7 @@ def test_a_table_of_very_many_units_is_whole_and_small(ergon):
 def test_the_top_of_deep_paths_needs_no_name_of_the_others(ergon):
     ergon.record("repeat:8000 [ b:recursive_descent ] repeat:8000 [ e:recursive_descent ]", events="time")
     assert peak_mib(ergon, "report", "run", "--by", "path", "--sort", "calls", "--top", "1") < 60
+    assert peak_mib(ergon, "diff", "run", "run", "--by", "path") < 60
 
 
 def test_paths_are_sorted_as_their_whole_names_are(ergon):
