@@ -141,7 +141,7 @@ static void add_units(struct comparison *comparison)
         const struct result *table = &comparison->sides[side]->table;
         for (uint32_t row = 0; row < table->rows.count; row++) {
             uint32_t taken = result_take_row(&both, table, &table->rows.items[row]);
-            if (taken == pairs.count)
+            if (taken >= pairs.count)
                 *VECTOR_PUSH(&pairs) = (struct row_pair){{NO_ROW, NO_ROW}};
             pairs.items[taken].rows[side] = row;
         }
