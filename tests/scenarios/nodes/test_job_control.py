@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -74,6 +75,8 @@ def test_a_command_that_makes_its_own_group_keeps_the_terminal(job):
     with job("timeout 60 sh -c 'read a; echo got$a; read a; echo got$a; exit 7'") as shell:
         shell.say("one\n", "gotone")
         shell.say("\x1a", "Stopped", "outer> ")
+        # bash knows only that timeout has stopped. Until sh has too, it may read what is typed.
+        time.sleep(0.2)
         shell.say("fg\ntwo\n", "gottwo")
 
 

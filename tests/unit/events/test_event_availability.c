@@ -31,7 +31,7 @@ TEST(without_kernel_mode_nothing_reads_a_silent_zero)
     }
     assert_string_equal(events[0].note, "");
     assert_noted(&events[1], WARN_USER_MODE_ONLY);
-    assert_string_equal(events[1].note, events[2].note);
+    assert_noted(&events[2], WARN_USER_MODE_ONLY);
     assert_int_equal(events[3].source, EVENT_FROM_USAGE);
     assert_noted(&events[3], WARN_COUNTED_WITH_GETRUSAGE);
     for (int i = 4; i < 7; i++)
