@@ -14,7 +14,7 @@ add_executable(with_phases with_phases.c)
 target_link_libraries(with_phases PRIVATE ergon::ergon Threads::Threads)
 
 add_executable(with_switches with_switches.c)
-target_link_libraries(with_switches PRIVATE Threads::Threads)
+target_link_libraries(with_switches PRIVATE ergon::ergon Threads::Threads)
 
 add_executable(with_rotation with_rotation.c)
 target_link_libraries(with_rotation PRIVATE ergon::ergon)

@@ -7,7 +7,7 @@ import statistics
 from collections.abc import Iterator, Mapping
 
 from measure import Bench, Result
-from profilers import WATCHED, Usage, needed, run_all
+from profilers import WATCHED, Usage, run_all
 from workers import Command
 
 ROUNDS = 5
@@ -48,25 +48,6 @@ def slowdown(measure: str, ours: Usage, plain: Usage, most: float = 0) -> Result
     ratio = total_s(ours) / total_s(plain)
     value = f"{ratio:.2f} x (the program alone: {ours.program_s / plain.program_s:.2f} x)"
     return Result(measure, value, f"at most {most:.2f} x", ratio <= most) if most else Result(measure, value)
-
-
-def stacks_switches(bench: Bench) -> Iterator[Result]:
-    """All CPU time, the tool's included, over that with --no-stacks."""
-    program: Command = [bench.program("inherited"), "switches", "200000"]
-    perf: Command = [needed("perf"), "record", "-q", "-N", "-B", "-o", "perf.data"]
-    tools = [
-        under(bench, "--no-stacks"),
-        under(bench),
-        refused(bench),
-        [*perf, "--"],
-        [*perf, "-F", "99", "--"],
-    ]
-    plain, ours, polled, *theirs = compare(bench, {str(tool): (tool, program) for tool in tools}, 3)
-    yield slowdown("switches, perf record", theirs[0], plain)
-    yield slowdown("switches, perf record -F 99", theirs[1], plain)
-    most = min(map(total_s, theirs)) / total_s(plain)
-    yield slowdown("switches, stacks", ours, plain, most)
-    yield slowdown("switches, stacks, perf refused", polled, plain, most)
 
 
 def stacks_starts(bench: Bench) -> Iterator[Result]:

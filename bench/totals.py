@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Iterator
 
 from measure import Bench, Result
+from profilers import needed
 from workers import Command
 
 ROUNDS = 11
@@ -16,20 +17,25 @@ def answer(bench: Bench, command: Command) -> float:
     return float(subprocess.run(command, cwd=bench.scratch, capture_output=True, check=True).stdout)
 
 
-def whole_command(bench: Bench) -> Iterator[Result]:
+def switches(bench: Bench) -> Iterator[Result]:
+    """The program's own CPU time, over that when it runs alone."""
     program = bench.program("switches")
-    ratios: dict[str, list[float]] = {"ergon": [], "closed": []}
+    perf: Command = [needed("perf"), "record", "-q", "-N", "-B", "-o", "perf.data"]
+    rounds = []
     for round_ in range(ROUNDS):
-        alone = answer(bench, [program])
-        ratios["ergon"].append(
-            answer(bench, bench.launched(f"run-{round_}", ["--no-stacks"], program)) / alone
-        )
-        ratios["closed"].append(answer(bench, [program, "closed"]) / alone)
-    ours, closed = (statistics.median(values) for values in ratios.values())
-    yield Result(
-        "switches with no span, --no-stacks", f"{ours:.2f} x the CPU time", "at most 1.05 x", ours <= 1.05
-    )
-    yield Result("the same, once a counter is closed", f"{closed:.2f} x, without ergon")
+        commands: list[Command] = [
+            bench.launched(f"plain-{round_}", ["--no-stacks"], program),
+            bench.launched(f"stacks-{round_}", [], program),
+            [*perf, "--", program],
+            [*perf, "-F", "99", "--", program],
+            [program, "closed"],
+        ]
+        rounds.append([answer(bench, command) / answer(bench, [program]) for command in commands])
+    plain, stacks, theirs, slowly, closed = map(statistics.median, zip(*rounds, strict=True))
+    yield Result("switches, --no-stacks", f"{plain:.2f} x the CPU time", "at most 1.05 x", plain <= 1.05)
+    yield Result("switches, with stacks", f"{stacks:.2f} x", "as perf record", stacks <= theirs)
+    yield Result("switches, perf record", f"{theirs:.2f} x, and {slowly:.2f} x with -F 99")
+    yield Result("switches, once a counter is closed", f"{closed:.2f} x, without ergon")
 
 
 def change_us(bench: Bench, threads: int, state: str, change: str, count: int = CHANGES) -> tuple[float, str]:

@@ -1,8 +1,10 @@
 /* Usage: with_switches [closed]
- * Prints the CPU seconds in which two threads pass a byte through pipes, on one CPU. It does not use ergon.
+ * Prints the CPU seconds in which two threads pass a byte through pipes, on one CPU, in one span each.
  *
  * With `closed`, they first get an inherited perf counter, which is closed again. That shows what the
  * kernel's empty perf context costs. */
+#include <ergon/ergon.h>
+
 #include <linux/perf_event.h>
 #include <pthread.h>
 #include <sched.h>
@@ -19,8 +21,10 @@ static int back[2];
 static void *echo(void *unused)
 {
     char byte;
+    ergon_begin(ergon_name("echo"));
     while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
         continue;
+    ergon_end(ergon_name("echo"));
     return unused;
 }
 
@@ -41,9 +45,11 @@ int main(int argc, char **argv)
         pthread_create(&thread, NULL, echo, NULL) != 0 || (argc > 1 && close(counter) != 0))
         return 1;
     char byte = 0;
+    ergon_begin(ergon_name("ask"));
     for (int i = 0; i < ROUND_TRIPS; i++)
         if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
             return 1;
+    ergon_end(ergon_name("ask"));
     close(there[1]);
     pthread_join(thread, NULL);
     printf("%f\n", (double)clock() / CLOCKS_PER_SEC);
