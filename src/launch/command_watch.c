@@ -69,9 +69,7 @@ static void look(struct command_watch *watch)
     bool may_release = totals_are_optional(watch->totals, events);
     uint64_t counted_ns = may_release ? totals_counted_cpu_ns(watch->totals, events) : 0;
     process_tree_look(&watch->tree);
-    /* Between time limits nothing but perf tells of the switches of short threads and processes. */
-    if (may_release && counter_cost_is_too_high(&watch->cost, &watch->tree, counted_ns,
-                                                !plan_has_time_limits(watch->plan))) {
+    if (may_release && counter_cost_is_too_high(&watch->cost, &watch->tree, counted_ns, watch->plan)) {
         totals_release_optional(watch->totals, events);
         limited_totals_go_on_without_counters(watch->limited);
         rely_on_accounting(watch);

@@ -14,14 +14,19 @@
 #define UNACCOUNTED_RATIO 10
 
 bool counter_cost_is_too_high(struct counter_cost *cost, const struct process_tree *tree, uint64_t counted_ns,
-                              bool weighs_forks)
+                              const struct plan *plan)
 {
     struct usage usage = process_tree_usage(tree);
     uint64_t cpu_ns = max_u64(usage.counts[USAGE_CPU_TIME], 1);
     /* /proc does not count forks. But as far as the CPU time is that of tasks which came and went unseen, a
      * switch of those that stay is a wait for one of them. */
-    uint64_t unseen_ns = weighs_forks ? excess(cpu_ns, tree->of_threads.counts[USAGE_CPU_TIME]) : 0;
-    uint64_t each_ns = SWITCH_NS + (uint64_t)(FORK_NS * ((double)unseen_ns / (double)cpu_ns));
+    uint64_t unseen_ns = excess(cpu_ns, tree->of_threads.counts[USAGE_CPU_TIME]);
+    /* Between time limits nothing but perf tells of the switches of short threads and processes. */
+    unseen_ns = plan_has_time_limits(plan) ? 0 : unseen_ns;
+    /* Beside the stack sampler's events, closing makes a switch far dearer: the kernel no longer takes two
+     * threads' contexts for clones that it can swap, and so stops and starts the sampler's timer. */
+    uint64_t each_ns =
+        (plan->stacks ? 0 : SWITCH_NS) + (uint64_t)(FORK_NS * ((double)unseen_ns / (double)cpu_ns));
     struct counter_cost before = *cost;
     *cost = (struct counter_cost){clock_monotonic_ns(), usage.counts[USAGE_SWITCHES] * each_ns};
     return !tree->discarding_program[0] && cost->cost_ns >= max_u64(LEAST_NS, cpu_ns / CPU_RATIO) &&

@@ -5,6 +5,7 @@
 #define ERGON_LAUNCH_COUNTER_COST_H
 
 #include "events/counters/process_tree.h"
+#include "plan/plan.h"
 
 /* At the last look. */
 struct counter_cost {
@@ -15,6 +16,6 @@ struct counter_cost {
 /* After a look at the tree. `counted_ns` is the CPU time that the counters had seen just before. Never true
  * while they see much that the kernel's accounting lacks. */
 bool counter_cost_is_too_high(struct counter_cost *cost, const struct process_tree *tree, uint64_t counted_ns,
-                              bool weighs_forks);
+                              const struct plan *plan);
 
 #endif

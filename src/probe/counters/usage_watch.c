@@ -9,8 +9,9 @@
 #include "probe/recorder.h"
 
 #define GETRUSAGE_NS 400
-/* What the watch adds to each of these, with the reading that follows. */
-#define SWITCH_NS 2000
+/* What the watch adds to each of these, with the reading that follows. A switch costs most beside the stack
+ * sampler, whose timer the kernel must then stop and start. */
+#define SWITCH_NS 4000
 #define FAULT_NS 500
 /* System calls that take under this part of the time are not worth saving. */
 #define TOLERATED_PART 256

@@ -112,6 +112,7 @@ def test_spans_have_no_figure_from_counters_that_the_program_disabled(perf, mode
 
 
 @pytest.mark.parametrize("mode", ["plain", "fast"])
+@exact_faults
 def test_the_kernels_accounting_cannot_be_disabled(perf, mode):
     perf("run", "-q", "-o", "run", "-e", FAULTS, "--", PROGRAMS / "disables_counters", mode)
     assert 5000 <= perf.report()["work", FAULTS]["total"] < 5020

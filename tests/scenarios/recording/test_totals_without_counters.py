@@ -8,9 +8,10 @@ SOFTWARE = f"{CPU},{FAULTS},{SWITCHES}"
 MS = 1_000_000
 PING_PONG = "thread [ repeat:{0} [ await:1 post:0 ] ] repeat:{0} [ post:1 await:0 ] join"
 
-# Switches until its parent, `ergon run`, has closed its counters. It prints how often it has switched.
+# Switches, or with an argument starts threads, until its parent, `ergon run`, has closed its counters.
+# It prints how often it has switched.
 UNTIL_RELEASED = """
-import contextlib, glob, os, resource, threading, time
+import contextlib, glob, os, resource, sys, threading, time
 def has_counters():
     for name in glob.glob(f"/proc/{os.getppid()}/fd/*"):
         with contextlib.suppress(OSError):
@@ -27,7 +28,10 @@ deadline = time.monotonic() + 60
 while has_counters():
     assert time.monotonic() < deadline
     for _ in range(1000):
-        os.write(b, b".")
+        if sys.argv[1:]:
+            threading.Thread(target=os.write, args=(d, b".")).start()
+        else:
+            os.write(b, b".")
         os.read(c, 1)
 pages = bytearray(5000 * resource.getpagesize())
 usage = resource.getrusage(resource.RUSAGE_SELF)
@@ -44,9 +48,9 @@ def migrations(perf):
 
 
 @pytest.mark.parametrize("where", ["perf", "unprivileged"])
-def test_a_command_that_switches_all_the_time_loses_its_counters_and_keeps_its_totals(request, where):
+def test_a_command_that_starts_threads_all_the_time_loses_its_counters_and_keeps_its_totals(request, where):
     ergon = request.getfixturevalue(where)
-    command = ["/usr/bin/python3", "-S", "-c", UNTIL_RELEASED]
+    command = ["/usr/bin/python3", "-S", "-c", UNTIL_RELEASED, "threads"]
     result = ergon("run", "-q", "-o", "run", "-e", SOFTWARE, "--", *command, check=True)
     report = ergon.report()
     for metric, own in zip((SWITCHES, FAULTS, CPU), map(int, result.stdout.split()), strict=True):
@@ -59,6 +63,11 @@ def test_time_limits_go_on_without_the_counters(perf):
     result = perf("run", "-q", "-o", "run", *options, "--", *command, check=True)
     cpu_ns = int(result.stdout.split()[2])
     assert cpu_ns / 2 < perf.report()["[all]", CPU]["total"] < 2 * cpu_ns
+
+
+def test_beside_the_stack_sampler_switches_close_no_counter(migrations):
+    report = migrations.profile(PING_PONG.format(20000), None)
+    assert report["[all]", MIGRATIONS]["total"] is not None
 
 
 def test_a_named_event_keeps_its_counter(migrations):
