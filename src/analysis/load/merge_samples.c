@@ -31,8 +31,10 @@ static uint32_t find_root(struct samples_merge *merge, const struct sample_key *
 {
     const struct host_merge *on = merge->on;
     struct sampled_thread thread = stack_table_thread(&merge->table, key->thread);
-    uint32_t newest = map_get(&merge->newest, ids_key(on, thread.pid_namespace, thread.pid, thread.tid));
-    struct sampled_thread named = stack_table_thread(&merge->table, newest);
+    uint32_t newest =
+        map_get(&merge->newest, ids_key(on, thread.pid_namespace, thread.pid, thread.tid ?: thread.pid));
+    struct sampled_thread named = stack_table_thread(&merge->table, newest ?: key->thread);
+    named.name = thread.tid ? named.name : thread.name;
     uint32_t place = map_get(&merge->processes, ids_key(on, thread.pid_namespace, thread.pid, 0));
     struct origin origin = merge_origin(on, place ? &on->host->processes.items[place - 1] : NULL, thread.tid);
     origin.pass_number = thread.pass;
@@ -125,6 +127,10 @@ static void add_sum(struct samples_merge *merge, const struct sample_sum *sum)
     entry->is_idle = ids[3];
     sample_tally_add(&entry->tallies[metric], &sum->tally);
     sample_tally_add(&merge->into->all[metric], &sum->tally);
+    if (key->state == SAMPLE_RUNNING && !key->path && !key->stack && !key->cut_frame) {
+        entry->unplaced_ns += sum->tally.ns;
+        merge->into->unplaced_ns += sum->tally.ns;
+    }
 
     struct root *root = &merge->on->profile->roots.items[entry->root];
     root->sampled_cpu_ns += metric == SAMPLED_CPU ? sum->tally.ns : 0;

@@ -25,6 +25,7 @@ struct sample_entry {
     uint32_t stack; /* never 0 */
     bool is_idle;   /* outside spans, off the CPU, and not of a main thread */
     struct sample_tally tallies[SAMPLED_METRIC_COUNT];
+    uint64_t unplaced_ns; /* CPU time with no stack and no span, which may be that of any */
 };
 
 /* Zero it to start. */
@@ -36,6 +37,7 @@ struct sample_profile {
     VECTOR(struct sample_entry) entries;
     struct map entry_index;
     struct sample_tally all[SAMPLED_METRIC_COUNT];
+    uint64_t unplaced_ns;
 };
 
 void sample_profile_free(struct sample_profile *samples);

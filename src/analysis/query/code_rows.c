@@ -63,14 +63,28 @@ static struct figure sampled_figure(const struct sample_tally *total, const stru
                            .self_margin = excess(interval_of(self, all).end, self->ns)};
 }
 
+/* What a row has of that time may be another's, and the rest may be its own. */
+static void allow_for_unplaced(struct figure *figure, const struct code_row *sums,
+                               const struct sample_profile *samples)
+{
+    uint64_t rest_ns = samples->unplaced_ns - sums->unplaced_ns;
+    figure->high += rest_ns;
+    figure->self_margin += rest_ns;
+    if (figure->total < samples->all[SAMPLED_CPU].ns)
+        figure->low = excess(figure->low, sums->unplaced_ns);
+}
+
 struct figure code_rows_figure(const struct code_rows *code, uint32_t row, uint32_t metric)
 {
     const struct code_row *sums = &code->rows.items[row];
     if (metric == SAMPLED_METRIC_COUNT)
         return sums->wall ? wall_figure(sums->wall, 1, 1) : (struct figure){.is_absent = true};
     const struct sample_tally *all = code->profile->samples.all;
-    return sampled_figure(&sums->total[metric], &sums->self[metric],
-                          &all[all[metric].count ? metric : SAMPLED_CPU]);
+    struct figure figure = sampled_figure(&sums->total[metric], &sums->self[metric],
+                                          &all[all[metric].count ? metric : SAMPLED_CPU]);
+    if (metric == SAMPLED_CPU)
+        allow_for_unplaced(&figure, sums, &code->profile->samples);
+    return figure;
 }
 
 static uint32_t add_row(struct building *building, struct result_row row)
@@ -164,6 +178,7 @@ void code_row_add(struct code_row *sums, const struct sample_entry *entry, bool 
         if (is_self)
             sample_tally_add(&sums->self[metric], &entry->tallies[metric]);
     }
+    sums->unplaced_ns += sums->last_entry != entry ? entry->unplaced_ns : 0;
     sums->last_entry = entry;
 }
 

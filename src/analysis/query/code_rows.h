@@ -8,6 +8,7 @@
 struct code_row {
     struct sample_tally self[SAMPLED_METRIC_COUNT];
     struct sample_tally total[SAMPLED_METRIC_COUNT];
+    uint64_t unplaced_ns;                  /* in that total */
     const struct sample_entry *last_entry; /* so that recursion counts once */
     const struct wall_time *wall;          /* of a row that stands for all of a root */
 };

@@ -781,8 +781,10 @@ WARNING(THREADS_NOT_SAMPLED, "the stacks of {threads:%u} thread%s were not sampl
 WARNING(
     STACKS_SAMPLED_IN_BURSTS,
     "the program started threads or processes too often to follow each one cheaply, so for {seconds:%.1f} s "
-    "its stacks were sampled in short bursts; its CPU time is from the kernel's totals, the waits of "
-    "short-lived threads are missing, and --stacks=HZ follows them all");
+    "its stacks were sampled in short bursts; {unplaced:%.2f} s of its CPU time is in no unit or function, "
+    "so "
+    "their sampled figures may be too low by that much, and the waits of short-lived threads are missing; "
+    "--stacks=HZ follows them all");
 WARNING(SWITCHES_NOT_RECORDED,
         "the program switched threads over {rate:%d} times a second, which would be slow to record, so its "
         "time in the kernel and off the CPU is from the scheduler's totals, and is shared among units by "

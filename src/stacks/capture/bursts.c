@@ -64,7 +64,9 @@ bool bursts_take_over(struct thread *thread, uint64_t time_ns)
     const struct tracked *state = tracked(thread);
     struct command *command = state->command;
     struct bursts *bursts = &command->bursts;
-    if (!state->born_ns || time_ns > state->born_ns + SHORT_LIFE_NS ||
+    /* One that could not have met a burst's tick need not be like those that do. */
+    if (!state->born_ns || state->accounted.cpu_ns < BURST_PERIOD_NS ||
+        time_ns > state->born_ns + SHORT_LIFE_NS ||
         state->accounted.cpu_ns > SHORT_LIFE_WEIGHTS * command->weight_ns ||
         command->weight_ns < 2 * BURST_PERIOD_NS)
         return false;
@@ -93,10 +95,11 @@ uint64_t bursts_pay(struct thread *thread, bool is_in_kernel, uint64_t time_ns)
     if (time_ns < bursts->begin_ns || time_ns > bursts->end_ns)
         return 0;
     if (command->cycle.state == CYCLE_WINDOW)
-        return duty_cycle_pay(thread, is_in_kernel);
+        return duty_cycle_pay(thread, is_in_kernel, time_ns);
     if (time_ns >= state->young_until_ns || bursts->debt_ns < command->weight_ns)
         return 0;
     settle(command, command->weight_ns, true);
+    duty_cycle_note_tick(thread, time_ns);
     return command->weight_ns;
 }
 

@@ -179,7 +179,8 @@ static void leave(void *state, struct followed_command *followed, uint64_t now_n
     uint64_t notable_ns = max_u64(NOTABLE_NS, excess(now_ns, command->started_ns) / 10);
     if (command->cycle.gaps_ns > notable_ns)
         tasks_warn(capture->tasks,
-                   warning_new(WARN_STACKS_SAMPLED_IN_BURSTS, (double)command->cycle.gaps_ns / NS_PER_S));
+                   warning_new(WARN_STACKS_SAMPLED_IN_BURSTS, (double)command->cycle.gaps_ns / NS_PER_S,
+                               (double)command->cycle.unplaced_ns / NS_PER_S));
     if (command->unswitched_ns > notable_ns)
         tasks_warn(capture->tasks, warning_new(WARN_SWITCHES_NOT_RECORDED, SWITCH_HERTZ_MAX));
     *place = capture->commands.items[--capture->commands.count];

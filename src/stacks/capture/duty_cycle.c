@@ -18,7 +18,16 @@
 #define CPU_RATIO 8
 #define ELAPSED_RATIO 32
 #define ENDS_LEAST 200
+#define PIN_ENDS 4                   /* in one count, from which a creator keeps its timers */
 #define COUNTING_NS (20 * NS_PER_MS) /* after which a count that is not too dear starts again */
+
+/* A few windows cannot stand for a program that also does other work, so that may be only one part in so
+ * many of the recent CPU time. It is that of a thread that is neither young nor starting others. */
+#define OTHER_WORK_RATIO 20
+#define MIXED_MOST_NS (2 * NS_PER_S)
+#define MIXED_DOUBT_NS (100 * NS_PER_MS) /* up to which windows go on */
+#define STRETCH_NS (400 * NS_PER_US)
+#define YOUTH_NS (20 * NS_PER_MS)
 
 /* A gap lasts for so many times what the window before it cost, on average. */
 #define GAP_COST_RATIO 50
@@ -35,8 +44,7 @@
 #define WINDOW_ENDS 8
 #define WINDOW_ENDS_DOUBT 2
 #define SLOWDOWN_MAX 1.5
-/* A window's ticks in a thread that lives long are much alike, unless it keeps starting others. So they are
- * thinned so many times more. */
+/* A window's ticks in other work are much alike, so they are thinned so many times more. */
 #define OLD_THREAD_STRIDE 10
 
 static uint64_t start_cost_ns(const struct capture *capture, enum cycle_state state)
@@ -54,13 +62,19 @@ static void count_again(struct command *command, uint64_t now_ns)
         tracked(cycle->creator)->start_count = 0;
 }
 
-void duty_cycle_note_start(struct capture *capture, struct thread *parent)
+void duty_cycle_note_start(struct capture *capture, struct thread *parent, uint64_t time_ns)
 {
     struct tracked *state = tracked(parent);
     struct duty_cycle *cycle = &state->command->cycle;
     state->start_count++;
+    state->last_start_ns = time_ns;
+    state->worked_ns = 0;
+    cycle->stretch_ns = STRETCH_NS + 2 * start_cost_ns(capture, cycle->state);
     if (!cycle->creator || state->start_count > tracked(cycle->creator)->start_count)
         cycle->creator = parent;
+    if (cycle->state == CYCLE_OFF && (cycle->ends >= PIN_ENDS || bursts_are_needed(state->command)) &&
+        time_ns > state->added_ns + YOUTH_NS)
+        events_pin_timers(parent);
     cycle->overhead_ns += start_cost_ns(capture, CYCLE_WINDOW) / 2;
 }
 
@@ -75,23 +89,52 @@ void duty_cycle_note_end(struct capture *capture, struct thread *thread, uint64_
         cycle->creator = NULL;
 }
 
-/* The events make a window slower than a gap. So ticks in the kernel are dropped for the time that they take,
- * and the others count for more. */
-uint64_t duty_cycle_pay(struct thread *thread, bool is_in_kernel)
+static bool is_other_work(const struct tracked *state, uint64_t time_ns)
 {
-    struct duty_cycle *cycle = &tracked(thread)->command->cycle;
-    bool is_old = tracked(thread)->added_ns <= cycle->detached_ns && thread != cycle->creator;
+    bool is_timed = state->activity == ACTIVITY_RUNNING && state->last_start_ns;
+    return time_ns > state->added_ns + YOUTH_NS &&
+           (is_timed ? state->worked_ns : excess(time_ns, state->last_start_ns)) >
+               state->command->cycle.stretch_ns;
+}
+
+static void add_other_work(struct command *command, uint64_t ns)
+{
+    uint64_t left_ns = excess(command->cycle.mixed_until_ns, command->cpu_ns) + ns * OTHER_WORK_RATIO;
+    command->cycle.mixed_until_ns = command->cpu_ns + min_u64(left_ns, MIXED_MOST_NS);
+}
+
+void duty_cycle_note_tick(struct thread *thread, uint64_t time_ns)
+{
+    struct command *command = tracked(thread)->command;
+    if (is_other_work(tracked(thread), time_ns))
+        add_other_work(command, command->weight_ns);
+}
+
+/* The events make a window slower than a gap. So ticks in the kernel are dropped for the time that they take,
+ * and the others count for more. A young thread's never pay for an old one's time. Those in other work are
+ * never cut off, since it could then only lose. */
+uint64_t duty_cycle_pay(struct thread *thread, bool is_in_kernel, uint64_t time_ns)
+{
+    const struct tracked *state = tracked(thread);
+    struct duty_cycle *cycle = &state->command->cycle;
+    bool is_old = state->added_ns <= cycle->detached_ns && is_other_work(state, time_ns);
+    if (is_old)
+        add_other_work(state->command,
+                       cycle->length_ns * BURST_PERIOD_NS / (cycle->window_steps * WINDOW_STEP_NS));
     if (!is_old && is_in_kernel && cycle->overhead_ns >= BURST_PERIOD_NS) {
         cycle->overhead_ns -= BURST_PERIOD_NS;
         return 0;
     }
     unsigned stride = is_old ? OLD_THREAD_STRIDE : 1;
+    bool is_young = state->added_ns > cycle->detached_ns;
+    int64_t left_ns = cycle->unsampled_ns - (is_young ? (int64_t)cycle->old_unsampled_ns : 0);
     if (cycle->ticks[is_old]++ % (stride * cycle->window_steps) ||
-        cycle->unsampled_ns < -(int64_t)cycle->length_ns / 2)
+        (!is_old && left_ns < -(int64_t)cycle->length_ns / 2))
         return 0;
     double share = (double)BURST_PERIOD_NS / WINDOW_STEP_NS * (is_old ? stride : cycle->slowdown);
     uint64_t weight_ns = (uint64_t)((double)cycle->length_ns * share);
     cycle->unsampled_ns -= (int64_t)weight_ns;
+    cycle->old_unsampled_ns = excess(cycle->old_unsampled_ns, is_young ? 0 : weight_ns);
     return weight_ns;
 }
 
@@ -108,6 +151,7 @@ static void detach(struct capture *capture, struct command *command, uint64_t no
             on_cpu_advance(thread, now_ns, BURST_PERIOD_NS / 2, MISSED_IN_KERNEL);
         cycle->unsampled_ns += state->unsampled_ns > 0 ? state->unsampled_ns : 0;
         state->unsampled_ns = 0;
+        events_unpin_timers(thread);
         state->young_until_ns = 0;
         state->set = NULL;
     }
@@ -209,7 +253,10 @@ static void review_starts(struct capture *capture, struct command *command, uint
                     cycle->ends * start_cost_ns(capture, CYCLE_OFF) * ELAPSED_RATIO > passed_ns;
     if (are_dear ? cycle->ends < ENDS_LEAST : passed_ns < COUNTING_NS)
         return;
-    if (!are_dear || !cycle->creator || !may_have_gap(capture, command)) {
+    if (!are_dear)
+        add_other_work(command, own_cpu_ns(capture, command) / 2);
+    if (!are_dear || command->cpu_ns < cycle->mixed_until_ns || !cycle->creator ||
+        !may_have_gap(capture, command)) {
         count_again(command, now_ns);
         return;
     }
@@ -230,6 +277,10 @@ static void end_window(struct capture *capture, struct command *command, uint64_
     cycle->is_in_doubt =
         !is_wanted && !cycle->is_in_doubt && is_dear(capture, command, cycle->ends + WINDOW_ENDS_DOUBT);
     is_wanted |= cycle->is_in_doubt;
+    if (!is_wanted) /* so that it does not go to and fro */
+        add_other_work(command, own_cpu_ns(capture, command) * cycle->length_ns /
+                                    (excess(now_ns, cycle->attached_ns) + 1));
+    is_wanted &= command->cpu_ns + MIXED_DOUBT_NS >= cycle->mixed_until_ns;
     if (has_descriptors(capture, tasks_thread_count(capture->tasks) * EVENT_COUNT)
             ? is_wanted && may_have_gap(capture, command)
             : reattach_prepare(capture, command)) {
@@ -240,6 +291,7 @@ static void end_window(struct capture *capture, struct command *command, uint64_
     attach(capture, command, CYCLE_OFF, now_ns);
     gap_time_write_off(capture, command, 0, now_ns);
     cycle->unsampled_ns = 0;
+    cycle->old_unsampled_ns = 0;
     cycle->opening_ns = 0;
 }
 

@@ -244,3 +244,22 @@ const struct event_set *events_find(const struct capture *capture, uint64_t id, 
     *event = (found - 1) % EVENT_COUNT;
     return found ? capture->sets.items[(found - 1) / EVENT_COUNT] : NULL;
 }
+
+/* The kernel trades events only where a child has inherited all, and this one is not inherited. */
+void events_pin_timers(struct thread *thread)
+{
+    struct tracked *state = tracked(thread);
+    if (state->is_pinned)
+        return;
+    struct perf_event_attr attributes = rings_attributes();
+    state->pin = perf_open_on(&attributes, thread->tid, -1, -1);
+    state->is_pinned = true;
+}
+
+void events_unpin_timers(struct thread *thread)
+{
+    struct tracked *state = tracked(thread);
+    if (state->is_pinned)
+        file_close(state->pin);
+    state->is_pinned = false;
+}

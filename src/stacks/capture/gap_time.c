@@ -46,8 +46,9 @@ void gap_time_write_off(struct capture *capture, struct command *command, uint64
     double length_ns = (double)max_u64(cycle->length_ns, excess(time_ns, cycle->attached_ns));
     while (thread && cycle->unsampled_ns > (int64_t)kept_ns) {
         uint64_t weight_ns = min_u64((uint64_t)cycle->unsampled_ns - kept_ns, command->weight_ns);
-        thread_sample_running(thread, NULL, false, time_ns - (uint64_t)(erand48(capture->seed) * length_ns),
-                              weight_ns);
+        thread_sample_unplaced(thread, time_ns - (uint64_t)(erand48(capture->seed) * length_ns), weight_ns);
+        cycle->unplaced_ns += weight_ns;
+        cycle->old_unsampled_ns = excess(cycle->old_unsampled_ns, weight_ns);
         cycle->unsampled_ns -= (int64_t)weight_ns;
     }
 }

@@ -18,6 +18,7 @@ static void add_time(struct tracked *state, uint64_t time_ns)
     state->since_ns += passed_ns;
     state->unsampled_ns += (int64_t)passed_ns;
     state->accounted.cpu_ns += passed_ns;
+    state->worked_ns += passed_ns;
     state->command->cpu_ns += passed_ns;
 }
 
@@ -39,6 +40,7 @@ static uint64_t record_missed(struct thread *thread, enum timer timer, uint64_t 
             thread_sample_running(thread, NULL, true, time_ns, command->weight_ns);
         else
             continue;
+        duty_cycle_note_tick(thread, time_ns);
         state->unsampled_ns -= (int64_t)command->weight_ns;
     }
     return count;
@@ -127,6 +129,7 @@ void on_cpu_sample(struct thread *thread, const struct record *record, enum time
         state->timers[record->ring].elapsed_ns[timer] = 0;
     state->unsampled_ns -= (int64_t)command->weight_ns;
     state->young_until_ns = 0;
+    duty_cycle_note_tick(thread, record->id.time_ns);
     record_sample(thread, record, command->weight_ns);
 }
 

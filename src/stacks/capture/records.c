@@ -44,7 +44,7 @@ static void take_fork(struct capture *capture, struct thread *parent, const stru
     const struct task_record *task = record->body;
     struct command *command = tracked(parent)->command;
     uint64_t time_ns = record->id.time_ns;
-    duty_cycle_note_start(capture, parent);
+    duty_cycle_note_start(capture, parent, time_ns);
     /* A search of /proc can be ahead of the records. */
     if (tasks_find_thread(capture->tasks, (pid_t)task->tid))
         return;

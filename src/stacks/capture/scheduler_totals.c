@@ -31,6 +31,8 @@ static void add_totals(struct tracked *state, const struct thread_times *totals,
     if (state->command->cycle.state != CYCLE_GAP) {
         state->command->cpu_ns += running_ns;
         state->unsampled_ns += (int64_t)running_ns;
+    } else {
+        state->command->cycle.old_unsampled_ns += running_ns;
     }
     state->unsampled_runnable_ns += (int64_t)runnable_ns;
     state->unsampled_blocked_ns += (int64_t)(elapsed_ns - running_ns - runnable_ns);

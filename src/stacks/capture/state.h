@@ -53,11 +53,13 @@ struct duty_cycle {
         CYCLE_GAP,
         CYCLE_WINDOW,
     } state;
+    uint64_t stretch_ns; /* more CPU time than this between two starts is other work */
     uint64_t counted_since_ns;
     uint64_t cpu_before_ns;
-    uint64_t ends;          /* of threads, since then */
-    struct thread *creator; /* that starts the most, or NULL; it gets their time that has no sample */
-    bool is_in_doubt;       /* after the last window */
+    uint64_t ends;           /* of threads, since then */
+    struct thread *creator;  /* that starts the most, or NULL */
+    bool is_in_doubt;        /* after the last window */
+    uint64_t mixed_until_ns; /* of the command's CPU time: until then, too much of it was other work */
 
     uint64_t due_ns; /* the end of this gap */
     uint64_t detached_ns;
@@ -74,6 +76,8 @@ struct duty_cycle {
     uint64_t looked_ns;
     int64_t earlier_ns; /* the CPU time that no record gave before the first gap */
     int64_t unsampled_ns;
+    uint64_t old_unsampled_ns; /* the part of that which is of threads that outlived a gap */
+    uint64_t unplaced_ns;      /* what was written off */
 };
 
 struct command {
@@ -134,7 +138,11 @@ struct tracked {
     unsigned doubtful_ticks;       /* of this wait, at which it may have been awake */
     bool was_awake;                /* at that snapshot */
     uint64_t start_count;          /* of the threads and processes that it has lately started */
-    uint64_t layout;               /* of a main thread's process, in a gap */
+    uint64_t last_start_ns;        /* of the last of those, or 0 */
+    uint64_t worked_ns;            /* on a CPU since then, as far as switch records tell */
+    bool is_pinned;
+    int pin;         /* then: the descriptor, or negative */
+    uint64_t layout; /* of a main thread's process, in a gap */
 
     /* While its activity is unknown. */
     bool has_totals; /* `accounted` was read since then */
@@ -217,6 +225,10 @@ void events_switch_bursts(const struct capture *capture, const struct command *c
 void events_signal_samples(const struct capture *capture, struct command *command, bool signals);
 
 void events_close(struct capture *capture, struct command *command);
+
+/* Keeps a thread from trading its timers to its later children, with which they would end before a tick. */
+void events_pin_timers(struct thread *thread);
+void events_unpin_timers(struct thread *thread);
 
 /* Whether every thread that had them has ended. */
 bool events_are_unused(const struct command *command);
@@ -309,11 +321,14 @@ void bursts_finish(struct command *command);
 
 /* duty_cycle.c */
 
-void duty_cycle_note_start(struct capture *capture, struct thread *parent);
+void duty_cycle_note_start(struct capture *capture, struct thread *parent, uint64_t time_ns);
 void duty_cycle_note_end(struct capture *capture, struct thread *thread, uint64_t time_ns);
 
+/* For a sample outside a window. */
+void duty_cycle_note_tick(struct thread *thread, uint64_t time_ns);
+
 /* Like bursts_pay(). */
-uint64_t duty_cycle_pay(struct thread *thread, bool is_in_kernel);
+uint64_t duty_cycle_pay(struct thread *thread, bool is_in_kernel, uint64_t time_ns);
 
 /* All records up to `now_ns` are taken. Returns when the next step is due. */
 uint64_t duty_cycle_step(struct capture *capture, struct command *command, uint64_t now_ns);
@@ -330,7 +345,7 @@ void gap_time_begin(struct command *command);
 void gap_time_count(struct command *command);
 void gap_time_look(struct capture *capture, struct command *command, uint64_t now_ns);
 
-/* Records all but `kept_ns` of that time, without a stack, spread over the last gap. */
+/* Records all but `kept_ns` of that time, without a stack or a thread, spread over the last gap. */
 void gap_time_write_off(struct capture *capture, struct command *command, uint64_t kept_ns, uint64_t time_ns);
 
 /* reattach.c */

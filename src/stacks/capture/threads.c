@@ -40,6 +40,7 @@ void threads_end(struct capture *capture, struct thread *thread, uint64_t time_n
     if (!bursts_take_over(thread, time_ns) && state->unsampled_ns > 0)
         thread_sample_running(thread, NULL, false, time_ns, (uint64_t)state->unsampled_ns);
     duty_cycle_note_end(capture, thread, time_ns);
+    events_unpin_timers(thread);
     free(state->timers);
     thread_end(thread);
 }

@@ -1,4 +1,6 @@
-/* A sample for a thread that has left the table. */
+/* A sample for a thread that has left the table, or never was in it. */
+#include <stdlib.h>
+
 #include "stacks/tasks/state.h"
 
 struct thread_record *ended_thread_keep(struct thread *thread)
@@ -14,4 +16,13 @@ void ended_thread_release(struct tasks *tasks, struct thread_record *kept, uint6
     if (running_ns)
         sample_queue_add(tasks->queue, kept, &sample, NULL, false);
     sample_queue_end_thread(tasks->queue, kept);
+}
+
+void thread_sample_unplaced(struct thread *thread, uint64_t time_ns, uint64_t weight_ns)
+{
+    struct thread_record *record = ended_thread_keep(thread);
+    record->about.tid = 0;
+    free((char *)record->about.name);
+    record->about.name = heap_format("[unseen threads]");
+    ended_thread_release(tasks_of(thread), record, time_ns, weight_ns);
 }

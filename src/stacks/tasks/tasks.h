@@ -101,6 +101,9 @@ void ended_thread_release(struct tasks *tasks, struct thread_record *kept, uint6
 void thread_sample_running(struct thread *thread, const struct snapshot *snapshot, bool is_in_kernel,
                            uint64_t time_ns, uint64_t weight_ns);
 
+/* Records time on a CPU that may be that of any thread of its command, and so joins no span. */
+void thread_sample_unplaced(struct thread *thread, uint64_t time_ns, uint64_t weight_ns);
+
 /* Records time on a CPU whose samples were lost. */
 void thread_sample_lost(struct thread *thread, uint64_t time_ns, uint64_t weight_ns);
 

@@ -295,6 +295,36 @@ static void empty_threads(void)
         run_threads(do_nothing, 1);
 }
 
+static void *serve(void *unused)
+{
+    uint64_t start_ns = now(CLOCK_THREAD_CPUTIME_ID);
+    ergon_begin(ergon_name("request"));
+    major_part(CLOCK_MONOTONIC, now(CLOCK_MONOTONIC) + length_ns);
+    ergon_end(ergon_name("request"));
+    threads_cpu_ns += now(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+    return unused;
+}
+
+static void serves(void)
+{
+    ergon_begin(ergon_name("accept"));
+    for (long i = 0; i < count; i++)
+        run_threads(serve, 1);
+    ergon_end(ergon_name("accept"));
+    tell("accept", now(CLOCK_THREAD_CPUTIME_ID));
+}
+
+static void alternates(void)
+{
+    uint64_t major_ns = 0;
+    for (long i = 0; i < count; i++) {
+        for (int j = 0; j < 300; j++)
+            run_threads(do_nothing, 1);
+        major_ns += spin(major_part, length_ns);
+    }
+    tell("major_part", major_ns);
+}
+
 static void forks(void)
 {
     for (long i = 0; i < count; i++) {
@@ -449,6 +479,8 @@ int main(int argc, char **argv)
                      {"threads", threads},
                      {"forks", forks},
                      {"empty-threads", empty_threads},
+                     {"serves", serves},
+                     {"alternates", alternates},
                      {"churns", churns},
                      {"widens", widens},
                      {"moves", moves},

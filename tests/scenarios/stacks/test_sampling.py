@@ -267,6 +267,24 @@ def test_the_time_of_threads_that_do_nothing_is_kept(unprivileged):
     assert Samples(unprivileged).time() == pytest.approx(cpu_ns, rel=0.5 if SANITIZED else 0.25, abs=50 * MS)
 
 
+@pytest.mark.parametrize("microseconds", [20, 100])
+def test_the_span_that_starts_threads_has_its_own_time_and_not_theirs(ergon, microseconds):
+    known = record(ergon, f"serves 4000 {microseconds}")
+    samples = Samples(ergon, "unit,function")
+    assert samples.time(unit="accept", column="ci_low") < 1.25 * known["accept"]
+    assert samples.time(unit="accept", column="ci_high") > known["accept"] / 2
+    if samples.report.warned("stacks-sampled-in-bursts"):
+        unseen_ns = Samples(ergon, "thread,function").time("[no stack]", thread="0")
+        assert samples.time(unit="request", column="ci_high") >= samples.time(unit="request") + unseen_ns
+
+
+def test_work_between_runs_of_frequent_starts_is_sampled_all_along(ergon):
+    known = record(ergon, "alternates 25 20000")
+    samples = Samples(ergon)
+    assert not samples.report.warned("stacks-sampled-in-bursts")
+    assert samples.time("major_part") == pytest.approx(known["major_part"], rel=0.25)
+
+
 def event_count(node):
     links = []
     for descriptor in Path(f"/proc/{node}/fd").iterdir():
