@@ -75,6 +75,7 @@ def test_a_named_event_keeps_its_counter(migrations):
     assert report["[all]", MIGRATIONS]["total"] is not None and not report.warned("total-too-dear")
 
 
+@pytest.mark.skipif(SANITIZED, reason="the leak checker starts a thread of its own")
 def test_without_stacks_only_a_lone_thread_has_its_migrations(migrations):
     lone = migrations.profile("touch:10", None, options=["--no-stacks"])
     assert lone["[all]", MIGRATIONS]["total"] is not None and not lone.warned("total-too-dear")
