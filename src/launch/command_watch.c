@@ -70,7 +70,9 @@ static void look(struct command_watch *watch)
     uint64_t counted_ns = may_release ? totals_counted_cpu_ns(watch->totals, events) : 0;
     process_tree_look(&watch->tree);
     if (may_release && counter_cost_is_too_high(&watch->cost, &watch->tree, counted_ns, watch->plan)) {
-        totals_release_optional(watch->totals, events);
+        /* Closing ends the cloning of the threads' perf contexts. The kernel must then stop and start the
+         * stack sampler's timer at each switch, which costs far more than these counters do. */
+        totals_release_optional(watch->totals, events, !watch->plan->stacks || watch->cost.is_of_starts);
         limited_totals_go_on_without_counters(watch->limited);
         rely_on_accounting(watch);
     }

@@ -23,12 +23,10 @@ bool counter_cost_is_too_high(struct counter_cost *cost, const struct process_tr
     uint64_t unseen_ns = excess(cpu_ns, tree->of_threads.counts[USAGE_CPU_TIME]);
     /* Between time limits nothing but perf tells of the switches of short threads and processes. */
     unseen_ns = plan_has_time_limits(plan) ? 0 : unseen_ns;
-    /* Beside the stack sampler's events, closing makes a switch far dearer: the kernel no longer takes two
-     * threads' contexts for clones that it can swap, and so stops and starts the sampler's timer. */
-    uint64_t each_ns =
-        (plan->stacks ? 0 : SWITCH_NS) + (uint64_t)(FORK_NS * ((double)unseen_ns / (double)cpu_ns));
+    uint64_t each_ns = SWITCH_NS + (uint64_t)(FORK_NS * ((double)unseen_ns / (double)cpu_ns));
     struct counter_cost before = *cost;
-    *cost = (struct counter_cost){clock_monotonic_ns(), usage.counts[USAGE_SWITCHES] * each_ns};
+    *cost = (struct counter_cost){clock_monotonic_ns(), usage.counts[USAGE_SWITCHES] * each_ns,
+                                  each_ns > 2 * SWITCH_NS};
     return !tree->discarding_program[0] && cost->cost_ns >= max_u64(LEAST_NS, cpu_ns / CPU_RATIO) &&
            excess(cost->cost_ns, before.cost_ns) >= (cost->looked_ns - before.looked_ns) / CORE_RATIO &&
            excess(counted_ns, cpu_ns) <= counted_ns / UNACCOUNTED_RATIO;

@@ -11,6 +11,7 @@
 struct counter_cost {
     uint64_t looked_ns;
     uint64_t cost_ns;
+    bool is_of_starts; /* rather than of switches, for the greater part */
 };
 
 /* After a look at the tree. `counted_ns` is the CPU time that the counters had seen just before. Never true

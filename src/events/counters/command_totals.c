@@ -72,7 +72,7 @@ event_set totals_read(const struct totals *totals, const struct event_list *even
 {
     event_set sound = NO_EVENTS;
     for (uint32_t i = 0; i < events->count; i++)
-        if (read_event(totals->sets[i], events, i, &counts[i]))
+        if (read_event(totals->sets[i], events, i, &counts[i]) && !totals->is_released)
             event_set_add(&sound, i);
     return sound;
 }
@@ -84,21 +84,20 @@ void totals_close(struct totals *totals, const struct event_list *events)
 }
 
 /* Returns whether its total could be read. */
-static bool release_event(struct totals *totals, const struct event_list *events, uint32_t index,
-                          struct meta_total *total)
+static bool stop_event(struct totals *totals, const struct event_list *events, uint32_t index,
+                       struct meta_total *total)
 {
     /* Closing is not enough while a forked process holds the descriptor too. */
     for (uint32_t j = 0; j < events->events[index].encoding_count; j++)
         counter_set_control(&totals->sets[index][j], PERF_EVENT_IOC_DISABLE, NULL);
-    bool whole = read_event(totals->sets[index], events, index, total);
-    close_event(totals->sets[index]);
-    return whole;
+    return read_event(totals->sets[index], events, index, total);
 }
 
 event_set totals_uncounted(const struct totals *totals, const struct event_list *events)
 {
     return EVENTS_WHERE(events, event,
-                        is_optional(events, event) && !totals->sets[event - events->events][0].count);
+                        is_optional(events, event) &&
+                            (totals->is_released || !totals->sets[event - events->events][0].count));
 }
 
 bool totals_are_optional(const struct totals *totals, const struct event_list *events)
@@ -109,15 +108,18 @@ bool totals_are_optional(const struct totals *totals, const struct event_list *e
             return false;
         is_any_open |= totals->sets[i][0].count != 0;
     }
-    return is_any_open;
+    return is_any_open && !totals->is_released;
 }
 
-void totals_release_optional(struct totals *totals, const struct event_list *events)
+void totals_release_optional(struct totals *totals, const struct event_list *events, bool closes)
 {
     struct meta_total total;
+    totals->is_released = true;
     for (uint32_t i = events->count; i--;)
-        if (release_event(totals, events, i, &total) && event_can_use_usage(&events->events[i]))
+        if (stop_event(totals, events, i, &total) && event_can_use_usage(&events->events[i]))
             totals->released.counts[events->events[i].usage] = total.count;
+    if (closes)
+        totals_close(totals, events);
 }
 
 uint64_t totals_counted_cpu_ns(const struct totals *totals, const struct event_list *events)
@@ -136,7 +138,9 @@ void totals_release_scarce(struct totals *totals, const struct event_list *event
         if (!event_is_scarce(event) || !totals->sets[i][0].count)
             continue;
         struct meta_total total;
-        if (release_event(totals, events, i, &total) && meta && event->for_phases)
+        bool is_whole = stop_event(totals, events, i, &total);
+        close_event(totals->sets[i]);
+        if (is_whole && meta && event->for_phases)
             meta_write(meta, &(struct meta_entry){.kind = BLOCK_PHASE,
                                                   .phase = {.total_count = 1, .totals = &total}});
     }
@@ -195,7 +199,7 @@ void totals_record(struct totals *totals, const struct event_list *events, const
     for (uint32_t i = events->count; i--;) {
         const struct event *event = &events->events[i];
         struct meta_total total;
-        if (read_event(totals->sets[i], events, i, &total))
+        if (!totals->is_released && read_event(totals->sets[i], events, i, &total))
             totals_write_counted(events, total, usage, meta);
         else if (event->source == EVENT_FROM_USAGE ||
                  (event->source == EVENT_FROM_PERF && event_can_use_usage(event)))

@@ -13,7 +13,8 @@
 
 struct totals {
     uint64_t opened_ns;
-    struct usage released;                          /* what the optional counters had by then */
+    bool is_released;      /* the optional counters, and so all; some may still be open */
+    struct usage released; /* what the optional counters had by then */
     struct counter_set sets[][EVENT_MAX_CORE_PMUS]; /* by event */
 };
 
@@ -32,8 +33,9 @@ event_set totals_uncounted(const struct totals *totals, const struct event_list 
 /* Whether some counters are open, and all of them are optional. One alone costs nearly as much as all. */
 bool totals_are_optional(const struct totals *totals, const struct event_list *events);
 
-/* Then closes them, in every process that has inherited them. */
-void totals_release_optional(struct totals *totals, const struct event_list *events);
+/* Then stops them, in every process that has inherited them. Unless it `closes` them, new processes still get
+ * a copy. */
+void totals_release_optional(struct totals *totals, const struct event_list *events, bool closes);
 
 /* The CPU time that the open counters have seen. */
 uint64_t totals_counted_cpu_ns(const struct totals *totals, const struct event_list *events);

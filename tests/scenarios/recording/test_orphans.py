@@ -39,7 +39,7 @@ def without_counters(ergon, *command):
 def test_brief_orphans_count_after_the_counters_are_closed(perf):
     orphans = f"for i in 1 2 3; do (env -i {perf.drive} touch:10000 &) | cat; done"
     command = [*PYTHON, f"{UNTIL_RELEASED}os.system({orphans!r})"]
-    result = perf("run", "-q", "-o", "run", "-e", SOFTWARE, "--", *command, check=True)
+    result = perf("run", "-q", "-o", "run", "-e", SOFTWARE, "--", *command, "threads", check=True)
     assert 30000 <= perf.report()["[all]", FAULTS]["total"] - int(result.stdout.split()[1]) < 36000
 
 

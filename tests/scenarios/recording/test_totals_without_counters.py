@@ -1,5 +1,7 @@
 """[all] from the kernel's own accounting, where counters over the whole command would slow it."""
 
+import os
+
 import pytest
 from support import SANITIZED
 
@@ -65,9 +67,13 @@ def test_time_limits_go_on_without_the_counters(perf):
     assert cpu_ns / 2 < perf.report()["[all]", CPU]["total"] < 2 * cpu_ns
 
 
-def test_beside_the_stack_sampler_switches_close_no_counter(migrations):
-    report = migrations.profile(PING_PONG.format(20000), None)
-    assert report["[all]", MIGRATIONS]["total"] is not None
+def test_beside_the_stack_sampler_switches_stop_the_counters_but_close_none(migrations):
+    script = f"cpu:{min(os.sched_getaffinity(0))} {PING_PONG.format(30000)} touch:5000"
+    listing = "system:ls -l /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/fd | grep -c anon_inode:.perf_event"
+    assert int(migrations.record([*script.split(), listing], None).stdout) == 4
+    report = migrations.report()
+    assert report.warned("total-too-dear", event=MIGRATIONS)
+    assert report["[all]", SWITCHES]["total"] >= 30000 and report["[all]", FAULTS]["total"] >= 5000
 
 
 def test_a_named_event_keeps_its_counter(migrations):
