@@ -31,7 +31,7 @@ def switches(bench: Bench) -> Iterator[Result]:
             [program, "closed"],
         ]
         rounds.append([answer(bench, command) / answer(bench, [program]) for command in commands])
-    plain, stacks, theirs, slowly, closed = map(statistics.median, zip(*rounds, strict=True))
+    plain, stacks, theirs, slowly, closed = (statistics.median(each) for each in zip(*rounds, strict=True))
     yield Result("switches, --no-stacks", f"{plain:.2f} x the CPU time", "at most 1.05 x", plain <= 1.05)
     yield Result("switches, with stacks", f"{stacks:.2f} x", "as perf record", stacks <= theirs)
     yield Result("switches, perf record", f"{theirs:.2f} x, and {slowly:.2f} x with -F 99")
