@@ -62,7 +62,8 @@ uint64_t phase_overhead_end(void)
 {
     add_since_mark();
     overhead.is_under_way = false;
-    return overhead.left_ns = overhead.mark.counts[USAGE_ELAPSED];
+    overhead.left_ns = overhead.mark.counts[USAGE_ELAPSED];
+    return overhead.mark.counts[USAGE_ELAPSED];
 }
 
 void phase_overhead_forget_parent(void)
