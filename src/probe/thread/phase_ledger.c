@@ -17,46 +17,31 @@ RACES_BY_DESIGN uint64_t latest_boundary(const volatile struct thread *thread)
 }
 
 /* A phase that finds no room adds to the last part. */
-static void add_part(struct phase_ledger *ledger, uint32_t phase, uint64_t ticks, uint64_t cpu_ns)
+static void accrue(struct phase_ledger *ledger, uint64_t tick, uint64_t cpu_ns)
 {
+    uint32_t phase = atomic_load(&recorder.phase);
     uint32_t index = 0;
     while (index < ledger->count && ledger->parts[index].phase != phase && index + 1 < PHASE_PARTS_MAX)
         index++;
     if (index == ledger->count)
         ledger->parts[ledger->count++] = (struct phase_part){.phase = phase};
     ledger->is_blurred |= ledger->parts[index].phase != phase;
-    ledger->parts[index].ticks += ticks;
-    ledger->parts[index].cpu_ns += cpu_ns;
+    ledger->parts[index].ticks += excess(tick, ledger->since_tick);
+    ledger->parts[index].cpu_ns += excess(cpu_ns, ledger->since_cpu_ns);
 }
 
-static void accrue(struct phase_ledger *ledger, uint64_t tick, uint64_t cpu_ns, uint64_t kept_ticks)
+bool phase_ledger_others_had_spans(void)
 {
-    uint64_t ticks = excess(tick, ledger->since_tick);
-    add_part(ledger, atomic_load(&recorder.phase), min_u64(ticks, kept_ticks),
-             excess(cpu_ns, ledger->since_cpu_ns));
-    if (ticks > kept_ticks)
-        add_part(ledger, 0, ticks - kept_ticks, 0);
-}
-
-bool phase_ledger_others_have_worked(void)
-{
-    for (struct thread *thread = recorder.threads; thread; thread = thread->next) {
-        const struct phase_ledger *ledger = &thread->phase_ledger;
+    for (struct thread *thread = recorder.threads; thread; thread = thread->next)
         if (thread != thread_of_caller() &&
-            (latest_boundary(thread) > changed_tick ||
-             (ledger->is_open && atomic_load(&thread->live) &&
-              process_usage_cpu_ns_of(thread->counters.tid) > ledger->since_cpu_ns)))
+            (latest_boundary(thread) > changed_tick || (atomic_load(&thread->live) && is_in_span(thread))))
             return true;
-    }
     return false;
 }
 
-void phase_ledger_note_change(uint64_t kept_ns)
+void phase_ledger_note_change(void)
 {
-    struct clock_anchor now = clock_take_anchor(recorder.ticks_from_counter);
-    uint64_t tick = changed_tick = now.tick;
-    uint64_t kept_ticks =
-        kept_ns == UINT64_MAX ? kept_ns : clock_ns_to_ticks(kept_ns, recorder_tick_rate(&now));
+    uint64_t tick = changed_tick = clock_tick(recorder.ticks_from_counter);
     for (struct thread *thread = recorder.threads; thread; thread = thread->next) {
         struct phase_ledger *ledger = &thread->phase_ledger;
         if (thread == thread_of_caller() || !atomic_load(&thread->live) || !is_in_span(thread)) {
@@ -65,7 +50,7 @@ void phase_ledger_note_change(uint64_t kept_ns)
         }
         uint64_t cpu_ns = process_usage_cpu_ns_of(thread->counters.tid);
         if (ledger->is_open)
-            accrue(ledger, tick, cpu_ns, kept_ticks);
+            accrue(ledger, tick, cpu_ns);
         else
             ledger->count = 0;
         ledger->is_blurred &= ledger->count != 0;
@@ -96,7 +81,7 @@ static void put_parts(void *context)
         put_mark(thread, tick);
         return;
     }
-    accrue(ledger, tick, clock_cpu_ns_of_thread(counters->tid), UINT64_MAX);
+    accrue(ledger, tick, clock_cpu_ns_of_thread(counters->tid));
     struct phase_part later = {0};
     for (const struct phase_part *part = ledger->parts; part < ledger->parts + ledger->count; part++) {
         later.ticks += part->ticks;

@@ -8,14 +8,11 @@
 
 #include "probe/thread/thread.h"
 
-/* These two come after process_usage_read(), and need the recorder's lock. */
+/* Whether another thread has been in a span since the last change. Needs the recorder's lock. */
+bool phase_ledger_others_had_spans(void);
 
-/* Whether another thread has passed a span boundary since the last change, or has run within a span. */
-bool phase_ledger_others_have_worked(void);
-
-/* Just before the phase changes. It keeps at most `kept_ns` of each span, and the default phase gets the
- * rest. */
-void phase_ledger_note_change(uint64_t kept_ns);
+/* Just before the phase changes, and after process_usage_read(). Needs the recorder's lock. */
+void phase_ledger_note_change(void);
 
 /* Records the thread's stretch up to `tick`, with its pending counts, and cuts it by the ledger. */
 void phase_ledger_put_stretch(struct thread *thread, uint64_t tick);

@@ -33,10 +33,6 @@ static bool was_entered;                    /* the current phase was, at that re
 static event_set from_usage;                /* the events that the kernel's own accounting can give */
 static const struct since_edge *since_edge; /* what readings are taken back by, or NULL */
 
-/* Of the time since the last change: what the current phase has kept, and whether it has lost any. */
-static uint64_t kept_ns;
-static bool has_moved_time;
-
 /* Hardware counters are few, so the whole process gets them only when asked. */
 static bool is_wanted(const struct event *event)
 {
@@ -148,7 +144,7 @@ static bool is_default(uint32_t phase)
 }
 
 /* The overhead goes to the default phase, so that the phases still add up to the whole. Its time
- * stays if other threads have worked meanwhile, for their spans have that time in this phase. */
+ * stays if other threads had spans open, for those have that time in this phase. */
 static void record(struct meta_phase part, const event_set *events, const struct usage *overhead)
 {
     struct meta_total *moved = gains + recorder.plan.events.count;
@@ -160,15 +156,12 @@ static void record(struct meta_phase part, const event_set *events, const struct
                                     .total_count = part.total_count,
                                     .totals = moved};
     if (is_default(part.phase) || !of_default.duration_ns) {
-        kept_ns += part.duration_ns;
         phase_entries_add(&part, events);
         return;
     }
-    if (phase_ledger_others_have_worked())
+    if (phase_ledger_others_had_spans())
         of_default.duration_ns = 0;
     part.duration_ns -= of_default.duration_ns;
-    kept_ns += part.duration_ns;
-    has_moved_time |= of_default.duration_ns != 0;
     for (uint32_t i = 0; i < part.total_count; i++) {
         const struct event *event = &recorder.plan.events.events[gains[i].event];
         moved[i] = (struct meta_total){gains[i].event, .usage_plus_one = gains[i].usage_plus_one};
@@ -264,9 +257,7 @@ void phases_enter(uint32_t phase)
     phases_open_counters();
     account(0, phase);
     was_entered = is_new && !pause_is_on();
-    phase_ledger_note_change(has_moved_time ? kept_ns : UINT64_MAX);
-    kept_ns = 0;
-    has_moved_time = false;
+    phase_ledger_note_change();
     atomic_store(&recorder.phase, phase);
     recorder_bump_generation();
 }

@@ -201,9 +201,10 @@ uint64_t stream_measure(struct thread *thread)
     /* The time comes first: if the thread is preempted after it, that shows in the counters. */
     uint64_t tick = clock_tick(recorder.ticks_from_counter);
     uint64_t ticks = tick - thread->hot.last_tick;
-    thread->costly |= counters_read(&thread->counters, ticks < thread->short_ticks  ? STRETCH_SHORT
-                                                       : ticks < thread->long_ticks ? STRETCH_USUAL
-                                                                                    : STRETCH_LONG);
+    /* With no branch, so that every stretch gets the same share of ergon's instructions. */
+    enum stretch_length length =
+        STRETCH_SHORT + (ticks >= thread->short_ticks) + (ticks >= thread->long_ticks);
+    thread->costly |= counters_read(&thread->counters, length);
     if (UNLIKELY(thread->finishing))
         counters_verify(&thread->counters);
     thread->measured = true;
