@@ -318,11 +318,11 @@ static uint64_t read_own_stretch(struct thread *thread)
 {
     struct counters *counters = &thread->counters;
     uint64_t since = thread->worked ? clock_tick(recorder.ticks_from_counter) : thread->hot.last_tick;
-    bool has_only_read = counters->edges_stale && !thread->worked;
+    bool is_blind = !counters->sees_switches && !counters->perf_group_count;
+    bool has_only_read = is_blind && counters->edges_stale && !thread->worked;
     uint64_t tick = counters_reread(counters, thread->worked, recorder.ticks_from_counter);
     if (has_only_read && (!thread->quickest_read_ticks || tick - since < thread->quickest_read_ticks))
         thread->quickest_read_ticks = tick - since;
-    bool is_blind = !counters->sees_switches && !counters->perf_group_count;
     uint64_t usual_ticks = is_blind ? READ_TIME_SPREAD * thread->quickest_read_ticks : 0;
     uint64_t most_ns = is_blind ? SWITCH_AND_BACK_NS : UNINTERRUPTED_NS;
     for (int i = 0; i < REREADS_MAX; i++) {
