@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from live import Terminal, wait_for
-from support import clean_environment
+from support import UNHOOKED, clean_environment
 
 pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
 
@@ -33,7 +33,8 @@ class Shell:
 @pytest.fixture(params=["alone", "under ergon"])
 def job(request, ergon):
     """Starts a command line in an interactive bash. Answers are computed, so that no echo has them."""
-    prefix = "" if request.param == "alone" else f"{ergon.binary} run -q -o run -- "
+    # A sanitized hook brings the leak checker, which hangs if a SIGCONT comes while it stops its process.
+    prefix = "" if request.param == "alone" else f"{ergon.binary} run -q -o run {' '.join(UNHOOKED)} -- "
 
     @contextmanager
     def start(line, *answers):
