@@ -148,8 +148,13 @@ int file_replace(const char *path, const void *data, size_t size, bool syncs)
         return fd;
     error = file_write_at(fd, data, size, 0);
     error = error || !syncs ? error : sync_descriptor(fd);
+    return file_finish_replacing(fd, temporary, path, error);
+}
+
+int file_finish_replacing(int fd, const char *temporary, const char *path, int error)
+{
     /* A network filesystem reports a full disk only now. */
-    if (close(fd) != 0 && !error)
+    if (syscall(SYS_close, fd) != 0 && !error)
         error = -errno;
     if (!error && rename(temporary, path) != 0)
         error = -errno;

@@ -33,6 +33,10 @@ int file_sync(const char *path_format, ...) PRINTF_LIKE(1);
  * `syncs`, a power cut leaves the old contents or the new, until the directory is synced too. */
 int file_replace(const char *path, const void *data, size_t size, bool syncs);
 
+/* The end of that, for a caller that has written `temporary` itself: closes `fd` and renames the file, or
+ * removes it after an error. Returns `error`, or else its own. */
+int file_finish_replacing(int fd, const char *temporary, const char *path, int error);
+
 /* Whether a file of `size` bytes is within the process's file-size limit. */
 bool file_size_allowed(uint64_t size);
 

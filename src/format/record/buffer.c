@@ -328,14 +328,7 @@ int buffer_replace_link(struct buffer *buffer, const char *directory, const char
     /* Or ext4 would start writing it to the disk at the rename. */
     error = file_allocate(fd, size);
     error = error ? error : file_write_at(fd, buffer, size, 0);
-    /* A network filesystem reports a full disk only now. */
-    if (syscall(SYS_close, fd) != 0 && !error)
-        error = -errno;
-    if (!error && rename(temporary, link) != 0)
-        error = -errno;
-    if (error)
-        unlink(temporary);
-    return error;
+    return file_finish_replacing(fd, temporary, link, error);
 }
 
 static bool is_pool_of_run(int id, uint64_t run_id)
